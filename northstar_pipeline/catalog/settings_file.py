@@ -115,4 +115,4 @@ def _parse(text: str) -> Settings:
             + ("there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"])
             for fault in error.errors()
         )
-        raise SettingsError(f"{FILE_NAME} needs correcting. {faults}. docs/settings.md lists the settings.") from error
+        raise SettingsError(f"{FILE_NAME} needs correcting. {faults}. See docs/reference/settings.md.") from error

@@ -6,9 +6,9 @@ from enum import Enum
 from typer.main import get_command
 
 from northstar_pipeline.cli.main import app
-from northstar_pipeline_tests.docs.pages import DOCS
+from northstar_pipeline_tests.docs.pages import REFERENCE
 
-PAGE = DOCS / "commands.md"
+PAGE = REFERENCE / "commands.md"
 _MARK = "<!-- `make docs` writes everything below this line. -->\n"
 # An option that this many commands have is described once.
 _SHARED_FROM = 3

@@ -14,6 +14,7 @@ from northstar_pipeline.cli.main import app
 ROOT = Path(__file__).resolve().parents[2]
 DOCS = ROOT / "docs"
 GUIDES = DOCS / "guides"
+REFERENCE = DOCS / "reference"
 
 _FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from northstar_pipeline_tests.docs.pages import DOCS, ROOT, blocks, copy_example, replay
+from northstar_pipeline_tests.docs.pages import REFERENCE, ROOT, blocks, copy_example, replay
 from northstar_pipeline_tests.support.workspace import Scratch
 
 pytestmark = pytest.mark.slow
@@ -37,7 +37,7 @@ def test_the_example_builds_and_holds_the_accident_of_the_readme(clone):
 
 def test_the_commands_of_the_results_page_work_on_it(clone):
     clone.run("--apply")
-    for script in blocks(DOCS / "results.md", "sh"):
+    for script in blocks(REFERENCE / "results.md", "sh"):
         for _, *words in map(shlex.split, script.splitlines()):
             if "ask" not in words:
                 clone.text(*words, *(["--yes"] if "apply" in words else []))

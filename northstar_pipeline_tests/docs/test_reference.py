@@ -12,7 +12,7 @@ from northstar_pipeline.model.errors import Label
 from northstar_pipeline.model.settings import Settings
 from northstar_pipeline.workspace import sql_files
 from northstar_pipeline_tests.docs import command_reference
-from northstar_pipeline_tests.docs.pages import DOCS, ROOT, blocks, prose
+from northstar_pipeline_tests.docs.pages import DOCS, REFERENCE, ROOT, blocks, prose
 
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 
@@ -48,7 +48,7 @@ def is_section(annotation):
 def documented_tables():
     """A heading names tables as `[sources.NAME]`, and each row below it gives keys and their default."""
     found = {}
-    for section in prose(DOCS / "settings.md").split("\n## ")[1:]:
+    for section in prose(REFERENCE / "settings.md").split("\n## ")[1:]:
         rows = re.findall(r"^\| (`.*?) \|(.*?)\|", section, re.MULTILINE)
         defaults = {key: default.strip() for keys, default in rows for key in code_in(keys)}
         for table in re.findall(r"`\[(.+?)\]`", section.partition("\n")[0]):
@@ -79,12 +79,12 @@ def test_the_settings_page_lists_exactly_the_settings_and_their_defaults():
 
 
 def test_the_settings_example_is_valid():
-    [example] = blocks(DOCS / "settings.md", "toml")
+    [example] = blocks(REFERENCE / "settings.md", "toml")
     assert Settings.model_validate(tomllib.loads(example)).sources
 
 
 def test_the_example_of_a_file_in_sql_is_understood():
-    [example] = [text for text in blocks(DOCS / "results.md", "sql") if "-- northstar:" in text]
+    [example] = [text for text in blocks(REFERENCE / "results.md", "sql") if "-- northstar:" in text]
     file = sql_files.parse(example)
     assert (file.schedule.timezone, [rule.blocking for rule in file.rules]) == ("Europe/Berlin", [True, False])
 

@@ -1,10 +1,10 @@
 """What each tool does, and for whom."""
 
 import re
-from pathlib import Path
 
 import pytest
 
+from northstar_pipeline_tests.docs.pages import REFERENCE
 from northstar_pipeline_tests.support.assistant import in_process
 from northstar_pipeline_tests.support.company import EMPLOYEES, ORDERS, VISIBLE, leaked
 
@@ -18,7 +18,7 @@ def apply(assistant, tool, **arguments):
 
 
 def test_the_tools_and_their_arguments_are_those_documented(ed):
-    page = (Path(__file__).parents[2] / "docs" / "mcp.md").read_text()
+    page = (REFERENCE / "mcp.md").read_text()
     rows = re.findall(r"^\| `(\w+)` \|([^|]*)\| (reads|destructive|writes) \|", page, re.MULTILINE)
     documented = {name: (set(re.findall(r"`(\w+)`", arguments)), hint) for name, arguments, hint in rows}
     hints = {(True, False): "reads", (False, True): "destructive", (False, False): "writes"}

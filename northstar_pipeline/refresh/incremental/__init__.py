@@ -1,1 +1,1 @@
-"""Building a table from the changes to its inputs. docs/incremental.md describes when and how."""
+"""Building a table from the changes to its inputs. docs/reference/results.md says when."""
