@@ -21,7 +21,7 @@ from northstar_pipeline.model.errors import MissingExtraError, PassingError, Pla
 from northstar_pipeline.model.spark_settings import SparkSettings
 from northstar_pipeline.warehouses.spark.failures import UnreachableError, job_error, start_error
 from northstar_pipeline.warehouses.spark.jobs import Job, Launch, Outcome, Reply
-from northstar_pipeline.warehouses.spark.options import spark_options
+from northstar_pipeline.warehouses.spark.options import require_encryption, spark_options
 
 _JAVA_START_SECONDS = 120
 _STOP_SECONDS = 10
@@ -88,6 +88,8 @@ class Cluster:
 
     def run(self, job: Job, settings: SparkSettings, budget: Budget, log: Path) -> None:
         launch = Launch(spark_options(settings), settings.wait_seconds)
+        if job.s3 and job.s3["secret_key"]:
+            require_encryption(launch.conf)
         with self._lock:
             if self._down and self._down.launch == launch and time.monotonic() < self._down.until:
                 raise UnreachableError(self._down.message)

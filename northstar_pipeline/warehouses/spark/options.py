@@ -1,10 +1,12 @@
 """The options that Spark starts with."""
 
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from northstar_pipeline.model.errors import SettingsError
 from northstar_pipeline.model.secrets import expand
 from northstar_pipeline.model.spark_settings import SparkSettings
+from northstar_pipeline.model.tls import is_local
 
 _LOOPBACK = "127.0.0.1"
 _DEFAULTS = {
@@ -54,3 +56,18 @@ def spark_options(settings: SparkSettings) -> dict[str, str]:
     is_here = master.startswith("local") or urlsplit(master).hostname in (_LOOPBACK, "localhost")
     addresses = {"spark.driver.host": _LOOPBACK, "spark.driver.bindAddress": _LOOPBACK} if is_here else {}
     return _DEFAULTS | addresses | own | _FIXED | {"spark.master": master}
+
+
+def require_encryption(options: Mapping[str, str]) -> None:
+    """Refuse to send the keys of `[lake.s3]` to executors, unless they stay on this machine or travel encrypted."""
+    on = {option.removeprefix("spark.") for option, value in options.items() if value.lower() == "true"}
+    ciphers = {"network.crypto.enabled", "authenticate.enableSaslEncryption"}
+    is_encrypted = "ssl.rpc.enabled" in on or ("authenticate" in on and not on.isdisjoint(ciphers))
+    bound = options.get("spark.driver.bindAddress")
+    if not (is_encrypted or options["spark.master"].startswith("local") or (bound and is_local(bound))):
+        raise SettingsError(
+            "Spark would send the keys in [lake.s3] to its executors unencrypted, so nothing was sent. "
+            'Under [spark.conf], set "spark.authenticate" and "spark.network.crypto.enabled" to true, and '
+            '"spark.authenticate.secret" to the cluster\'s secret. '
+            "Or remove the keys from [lake.s3], and give each machine its own AWS credentials."
+        )

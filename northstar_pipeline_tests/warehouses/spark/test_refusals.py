@@ -1,13 +1,17 @@
 """What is refused before Spark starts, so these need no cluster."""
 
 import re
+from contextlib import nullcontext
 
 import pytest
 
+from northstar_pipeline.lake.failures import Budget
 from northstar_pipeline.model.errors import SettingsError
 from northstar_pipeline.model.names import DatasetName
 from northstar_pipeline.model.spark_settings import SparkSettings
-from northstar_pipeline.warehouses.spark.options import spark_options
+from northstar_pipeline.warehouses.spark.cluster import Cluster
+from northstar_pipeline.warehouses.spark.jobs import Job
+from northstar_pipeline.warehouses.spark.options import require_encryption, spark_options
 from northstar_pipeline.warehouses.spark.refusals import UntranslatableError
 from northstar_pipeline.warehouses.spark.translation.vocabulary import refuse_unknown_parts
 from northstar_pipeline_tests.support.spark import Engines
@@ -92,3 +96,28 @@ def test_datasets_are_chosen_by_pattern(pattern, computed):
 def test_an_option_that_changes_meaning_is_refused(option):
     with pytest.raises(SettingsError, match=option):
         spark_options(SparkSettings(master="local[1]", conf={option: False}))
+
+
+@pytest.mark.parametrize("more", [{}, {"spark.authenticate": True}, {"spark.network.crypto.enabled": True}])
+def test_s3_keys_are_not_sent_to_other_machines_unencrypted(tmp_path, more):
+    settings = SparkSettings(master="spark://127.0.0.1:1", conf={"spark.driver.bindAddress": "0.0.0.0"} | more)
+    job = Job("SELECT 1", (), (), "s3://bucket/folder", s3={"secret_key": "sesame"})
+    with pytest.raises(SettingsError, match=r"unencrypted.*spark\.network\.crypto\.enabled"):
+        Cluster().run(job, settings, Budget("1GiB", 1, "build_seconds"), tmp_path / "spark.log")
+    assert not (tmp_path / "spark.log").exists()
+
+
+@pytest.mark.parametrize(
+    ("master", "on", "sends"),
+    [
+        ("spark://cluster.test:7077", [], False),
+        ("spark://cluster.test:7077", ["spark.authenticate", "spark.network.crypto.enabled"], True),
+        ("spark://cluster.test:7077", ["spark.ssl.rpc.enabled"], True),
+        ("spark://localhost:7077", [], True),
+        ("local[2]", [], True),
+    ],
+)
+def test_s3_keys_are_sent_encrypted_or_on_this_machine(master, on, sends):
+    options = spark_options(SparkSettings(master=master, conf=dict.fromkeys(on, True)))
+    with nullcontext() if sends else pytest.raises(SettingsError):
+        require_encryption(options)
