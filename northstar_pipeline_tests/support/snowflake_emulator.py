@@ -1,6 +1,6 @@
 """Serves fakesnow on a loopback port, with the gaps filled that Northstar would meet. It runs in fakesnow's own Python.
 
-Grants and policies are remembered and shown, but not enforced. Nothing here says how Snowflake itself behaves.
+Grants, tags and policies are remembered and shown, but not enforced. Nothing here says how Snowflake itself behaves.
 """
 
 import gzip
@@ -33,6 +33,7 @@ COMMENT_OF = (
 roles = {}
 grants = set()
 policies = set()
+tags = {}
 
 
 async def login(request):
@@ -71,9 +72,16 @@ def with_grants(sql, role):
     if words[0] == "ALTER" and "POLICY" in words:
         (policies.add if "ADD" in words else policies.discard)(last_part(words[2]))
         return "SELECT 'done'"
+    if words[0] == "ALTER" and "TAG" in words:
+        tags[last_part(words[2])] = words[5]
+        return "SELECT 'done'"
+    if "tag_references_all_columns(" in sql:
+        column = tags.get(last_part(" ".join(words).split("'")[1]))
+        return f"SELECT '{column}' WHERE {column is not None}"
     if sql.startswith("SELECT GET_DDL("):
-        is_bound = last_part(" ".join(words)).removesuffix("')") in policies
-        return f"SELECT 'create or replace TABLE T (X NUMBER){' WITH ROW ACCESS POLICY #unknown_policy' * is_bound};'"
+        name = last_part(" ".join(words)).removesuffix("')")
+        tag, policy = " WITH TAG (PII=1)" * (name in tags), " WITH ROW ACCESS POLICY #unknown" * (name in policies)
+        return f"SELECT 'create or replace TABLE T (X NUMBER{tag}){policy};'"
     if words[0] == "CREATE":
         return creating(sql, role)
     for name in {grant[3] for grant in grants}:
@@ -85,8 +93,11 @@ def with_grants(sql, role):
 
 def creating(sql, role):
     """Records the owner. A new table has no comment, where fakesnow would show its predecessor's."""
+    copies_tags, sql = " COPY TAGS " in sql, sql.replace(" COPY TAGS ", " ")
     tree = sqlglot.parse_one(sql, read="snowflake")
     made = tree.find(exp.Table)
+    if not copies_tags:
+        tags.pop(made.name, None)
     grants.add(("OWNERSHIP", tree.kind, made.name or made.db, role))
     if tree.kind in ("TABLE", "VIEW") and not tree.find(exp.SchemaCommentProperty):
         properties = tree.args.get("properties") or exp.Properties()

@@ -207,3 +207,16 @@ def test_snowflake_keeps_a_table_whose_policy_a_rebuild_would_remove(remote, kin
     assert remote.rows(built) == [(1,)]
     remote.site.execute(f"ALTER {kind} {built.dataset.target} DROP ROW ACCESS POLICY own_rows")
     assert remote.rows(remote.build(built.dataset, "SELECT 2 AS x")) == [(2,)]
+
+
+@engines("snowflake")
+@pytest.mark.parametrize("kind", ["TABLE", "VIEW"])
+def test_snowflake_keeps_tags_and_refuses_to_rename_a_tagged_column(remote, kind):
+    if "emulated" not in remote.site.url:
+        pytest.skip("It would need a tag.")
+    built = remote.build(remote.dataset(f"results.tagged_{kind.lower()}", view=kind == "VIEW"), "SELECT 1 AS x, 1 AS y")
+    remote.site.execute(f"ALTER {kind} {built.dataset.target} MODIFY COLUMN X SET TAG pii = 'yes'")
+    built = remote.build(built.dataset, "SELECT 2 AS x")
+    with pytest.raises(TargetError, match="would lose the column X and its tags"):
+        remote.build(built.dataset, "SELECT 3 AS renamed")
+    assert remote.rows(built) == [(2,)]

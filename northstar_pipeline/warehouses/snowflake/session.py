@@ -26,7 +26,9 @@ _NUMBER_OPTIONS = ("port", "login_timeout")
 _ATTEMPTS = 3
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"[^"]*\"""", re.DOTALL)
 _AS = re.compile(r"\bAS\b", re.IGNORECASE)
-_POLICY = re.compile(r"\b(MASKING|ROW ACCESS|AGGREGATION|PROJECTION|JOIN|PRIVACY) POLICY\b", re.IGNORECASE)
+_POLICY = re.compile(r"\bWITH ((?:\w+ ){1,2}POLICY)\b", re.IGNORECASE)
+_TAG = re.compile(r"\bTAG\s*\(", re.IGNORECASE)
+_SECURE = re.compile(r"\bSECURE VIEW\b", re.IGNORECASE)
 
 
 class SnowflakeSession(Session):
@@ -156,23 +158,39 @@ class SnowflakeSession(Session):
     def swap(self, staging: Target, target: Target, mark: Mark, replaces: bool) -> None:
         """SWAP WITH and CLONE would give the target the staged table's grants in place of its own."""
         if replaces:
-            self._require_no_policy("TABLE", target)
+            self._require_protection_kept("TABLE", target, self.columns_of(staging))
         self._create(f"TABLE {self.path(target)}", f"SELECT * FROM {self.path(staging)}", mark, replaces)
 
     def put_view(self, target: Target, sql: str, mark: Mark) -> None:
+        kind = "VIEW"
         if replaces := self.find(target) is not None:
-            self._require_no_policy("VIEW", target)
-        self._create(f"VIEW {self.path(target)} {self._column_list(sql)}", sql, mark, replaces)
+            self._require_protection_kept("VIEW", target, self.describe(sql))
+            kind = "SECURE VIEW" if _SECURE.search(self._declaration("VIEW", target)) else kind
+        self._create(f"{kind} {self.path(target)} {self._column_list(sql)}", sql, mark, replaces)
 
-    def _require_no_policy(self, kind: str, target: Target) -> None:
-        """A replacement keeps the grants and loses the policies. GET_DDL also shows those that the role may not see."""
-        [(definition,)] = self.run(f"SELECT GET_DDL('{kind}', {self.text(self.path(target))})")
-        head = _AS.split(_QUOTED.sub(" ", definition), maxsplit=1)[0]
-        if found := _POLICY.search(head):
+    def _require_protection_kept(self, kind: str, target: Target, new: Sequence[Column]) -> None:
+        """Refuse a replacement that would bare data. It keeps grants and tags, but a column's only under its name."""
+        declaration = self._declaration(kind, target)
+        if found := _POLICY.search(declaration):
             raise TargetError(
-                f"{target} has a {found[0].lower()}, which a rebuild would remove, so it keeps its last rows. "
+                f"{target} has a {found[1].lower()}, which a rebuild would remove, so it keeps its last rows. "
                 "Move the policy to a view of your own over it, and grant that view in its place."
             )
+        if _TAG.search(declaration):
+            tagged = self.run(
+                "SELECT column_name FROM TABLE(information_schema.tag_references_all_columns("
+                f"{self.text(self.path(target))}, 'table')) WHERE level = 'COLUMN'"
+            )
+            if lost := sorted({name for (name,) in tagged} - {column.name for column in new}):
+                raise TargetError(
+                    f"{target} would lose the column {lost[0]} and its tags, which may mask it, so it keeps its last "
+                    "rows. Keep the column's name, or have its tags unset first."
+                )
+
+    def _declaration(self, kind: str, target: Target) -> str:
+        """Return its DDL without the query and quoted text. That also shows policies which the role may not see."""
+        [(definition,)] = self.run(f"SELECT GET_DDL('{kind}', {self.text(self.path(target))})")
+        return _AS.split(_QUOTED.sub(" ", definition), maxsplit=1)[0]
 
     def _column_list(self, sql: str) -> str:
         """Without one, Snowflake refuses to store an expression that has no alias."""
@@ -180,7 +198,7 @@ class SnowflakeSession(Session):
 
     def _create(self, named: str, sql: str, mark: Mark, replaces: bool) -> None:
         # With COPY GRANTS, a new object would not get its schema's future grants.
-        create = f"CREATE OR REPLACE {named} COPY GRANTS" if replaces else f"CREATE {named}"
+        create = f"CREATE OR REPLACE {named} COPY GRANTS COPY TAGS" if replaces else f"CREATE {named}"
         self.run(f"{create} COMMENT = {self.text(mark.comment())} AS {sql}")
 
 
