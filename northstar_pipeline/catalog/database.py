@@ -13,6 +13,7 @@ from sqlalchemy.exc import DatabaseError, IntegrityError
 from northstar_pipeline.model.database_url import DatabaseUrl, postgres_options
 from northstar_pipeline.model.errors import MissingExtraError, PlatformError, SettingsError
 from northstar_pipeline.model.secrets import redact
+from northstar_pipeline.model.tls import tls_advice
 
 T = TypeVar("T")
 
@@ -69,9 +70,8 @@ class Database:
             raise
         except DatabaseError as error:
             where = self.engine.url.render_as_string(hide_password=True)
-            raise PlatformError(
-                redact(f"The catalog at {where} cannot be used: {error.orig}. Fix that and run again.")
-            ) from error
+            cause = tls_advice("postgresql", error) or f"{error.orig}. Fix that and run again."
+            raise PlatformError(redact(f"The catalog at {where} cannot be used: {cause}")) from error
 
     def read(self, statement: Executable) -> Sequence[RowMapping]:
         if (joined := getattr(self._local, "connection", None)) is not None:

@@ -4,10 +4,12 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from northstar_pipeline.model.errors import NorthstarError, SettingsError
+from northstar_pipeline.model.tls import is_local
 
 CONNECT_SECONDS = 15
 
@@ -86,13 +88,29 @@ class DatabaseUrl:
 
 
 def postgres_options(url: DatabaseUrl) -> dict[str, str]:
-    """Return libpq's options. Naming a certificate turns TLS on, where libpq alone would go on without it."""
+    """Return libpq's options. A server on another machine is verified, where libpq alone would trust any."""
     options = {"connect_timeout": str(CONNECT_SECONDS), "keepalives_idle": "30", "application_name": "northstar"}
-    if "sslrootcert" in url.options:
-        options["sslmode"] = "verify-full"
-    elif "sslcert" in url.options and "PGSSLMODE" not in os.environ:
-        options["sslmode"] = "require"
-    return options | url.options
+    return options | url.options | _postgres_tls(url)
+
+
+def _postgres_tls(url: DatabaseUrl) -> dict[str, str]:
+    def given(option: str, default: str | None = None) -> str:
+        return url.options.get(option) or default or os.environ.get(f"PG{option.upper()}", "")
+
+    hosts = f"{given('host', url.host)},{given('hostaddr')}".split(",")
+    # A service file may name any host.
+    is_here = all(map(is_local, hosts)) and (any(hosts) or not given("service"))
+    mode = given("sslmode", "verify-full" if "sslrootcert" in url.options else None)
+    if not mode and is_here:
+        return {"sslmode": "require"} if "sslcert" in url.options else {}
+    tls = {"sslmode": mode or "verify-full"}
+    own = given("sslrootcert") or Path("~/.postgresql/root.crt").expanduser().exists()
+    if tls["sslmode"] == "verify-full" and own in (False, "system"):
+        import ssl
+
+        # The libpq that comes with psycopg looks for the system's authorities where its builder kept them.
+        tls["sslrootcert"] = ssl.get_default_verify_paths().cafile or "system"
+    return tls
 
 
 def postgres_arguments(url: DatabaseUrl) -> dict[str, Any]:
@@ -142,8 +160,14 @@ def _mysql_tls(url: DatabaseUrl) -> dict[str, Any]:
 
 
 def _mysql_mode(url: DatabaseUrl) -> str:
-    """Return `ssl_mode`, or the mode that the other options imply. With `ssl_ca`, the server is verified in full."""
-    verifies = url.flag("ssl_verify_cert", "ssl_ca" in url.options)
+    """Return `ssl_mode`, or else the mode that the other options imply.
+
+    With `ssl_ca`, or on another machine, the server is verified in full.
+    """
+    is_here = "unix_socket" in url.options or is_local(url.host)
+    chosen = url.options.get("ssl_mode", "").lower()
+    must_encrypt = not (is_here or chosen)
+    verifies = url.flag("ssl_verify_cert", must_encrypt or "ssl_ca" in url.options)
     if url.flag("ssl_disabled", False):
         implied = "disabled"
     elif url.flag("ssl_verify_identity", verifies):
@@ -151,8 +175,8 @@ def _mysql_mode(url: DatabaseUrl) -> str:
     elif verifies:
         implied = "verify_ca"
     else:
-        implied = "required" if url.options.keys() & {"ssl_ca", "ssl_cert"} else "preferred"
-    mode = url.options.get("ssl_mode", implied).lower()
+        implied = "required" if must_encrypt or url.options.keys() & {"ssl_ca", "ssl_cert"} else "preferred"
+    mode = chosen or implied
     if mode not in _MYSQL_MODES:
         raise url.error(f"MySQL has no ssl_mode {mode}. Choose from {', '.join(_MYSQL_MODES)}.")
     if mode == "preferred" and implied not in ("preferred", "disabled"):

@@ -37,10 +37,69 @@ def test_a_keys_password_is_a_secret(option):
     assert not holds_plain_secret(start + "${KEY_PASSWORD}")
 
 
-def test_postgres_verifies_the_server_once_it_is_given_an_authority():
-    assert postgres_options(parsed("postgresql://db/shop?sslrootcert=ca.pem"))["sslmode"] == "verify-full"
-    assert postgres_options(parsed("postgresql://db/shop?sslrootcert=ca.pem&sslmode=require"))["sslmode"] == "require"
-    assert "sslmode" not in postgres_options(parsed("postgresql://db/shop"))
+@pytest.fixture
+def authorities(tmp_path, monkeypatch):
+    """The system's store, in an account that has no settings for libpq."""
+    for name in ("PGSSLMODE", "PGSSLROOTCERT", "PGHOST", "PGHOSTADDR", "PGSERVICE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "system.pem"))
+    (tmp_path / "system.pem").touch()
+    return str(tmp_path / "system.pem")
+
+
+@pytest.mark.parametrize(
+    ("address", "mode", "authority"),
+    [
+        ("db/shop", "verify-full", "system"),
+        ("10.0.0.5/shop", "verify-full", "system"),
+        ("localhost.example.test/shop", "verify-full", "system"),
+        ("/shop?host=localhost,db", "verify-full", "system"),
+        ("localhost/shop?hostaddr=10.0.0.5", "verify-full", "system"),
+        ("/shop?service=live", "verify-full", "system"),
+        ("db/shop?sslcert=me.pem", "verify-full", "system"),
+        ("db/shop?sslrootcert=system", "verify-full", "system"),
+        ("localhost/shop?sslrootcert=ca.pem", "verify-full", "ca.pem"),
+        ("db/shop?sslrootcert=ca.pem&sslmode=require", "require", "ca.pem"),
+        ("db/shop?sslmode=require", "require", None),
+        ("db/shop?sslmode=disable", "disable", None),
+        ("localhost/shop?sslcert=me.pem", "require", None),
+        ("localhost/shop", None, None),
+        ("[::1]/shop", None, None),
+        ("/shop?host=/run/postgresql", None, None),
+    ],
+)
+def test_postgres_verifies_a_server_on_another_machine(authorities, address, mode, authority):
+    options = postgres_options(parsed(f"postgresql://{address}"))
+    assert options.get("sslmode") == mode
+    assert options.get("sslrootcert") == (authorities if authority == "system" else authority)
+
+
+def test_postgres_follows_libpqs_own_settings(authorities, tmp_path, monkeypatch):
+    (tmp_path / ".postgresql").mkdir()
+    (tmp_path / ".postgresql/root.crt").touch()
+    monkeypatch.setenv("PGHOST", "db")
+    options = postgres_options(parsed("postgresql:///shop"))
+    assert (options["sslmode"], options.get("sslrootcert")) == ("verify-full", None)
+    monkeypatch.setenv("PGSSLMODE", "require")
+    assert postgres_options(parsed("postgresql:///shop"))["sslmode"] == "require"
+
+
+@pytest.mark.parametrize(
+    ("address", "encrypts", "verifies"),
+    [
+        ("db/shop", True, True),
+        ("db/shop?ssl_verify_cert=false", True, False),
+        ("db/shop?ssl_mode=required", True, False),
+        ("db/shop?ssl_mode=preferred", False, False),
+        ("db/shop?ssl_disabled=true", False, False),
+        ("db/shop?unix_socket=/run/mysql.sock", False, False),
+        ("127.0.0.1/shop", False, False),
+    ],
+)
+def test_mysql_verifies_a_server_on_another_machine(address, encrypts, verifies):
+    context = mysql_arguments(parsed(f"mysql://{address}")).get("ssl")
+    assert (context is not None, bool(context and context.check_hostname)) == (encrypts, verifies)
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,12 @@
 import datetime
 import ipaddress
 import shutil
+import socket
 import tempfile
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
@@ -34,9 +37,8 @@ def certify(folder, name, address=None, issuer=None):
         signer, subject, key.public_key(), x509.random_serial_number(), today - day, today + day
     ).add_extension(x509.BasicConstraints(address is None, None), critical=True)
     if address:
-        builder = builder.add_extension(
-            x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))]), critical=False
-        )
+        names = [x509.IPAddress(ipaddress.ip_address(address)), x509.DNSName("db.test")]
+        builder = builder.add_extension(x509.SubjectAlternativeName(names), critical=False)
     pem = serialization.Encoding.PEM
     (folder / f"{name}.pem").write_bytes(builder.sign(signing_key, hashes.SHA256()).public_bytes(pem))
     (folder / f"{name}.key").write_bytes(
@@ -48,7 +50,7 @@ def certify(folder, name, address=None, issuer=None):
 
 @pytest.fixture(scope="module")
 def certificates():
-    """The server's certificate names 127.0.0.1 and not localhost, which is the same server by another name."""
+    """The server's certificate names 127.0.0.1 and db.test, but not localhost or other.test."""
     with tempfile.TemporaryDirectory() as name, pytest.MonkeyPatch.context() as patch:
         # These tests change a server's settings, so they start their own.
         patch.delenv("TEST_POSTGRES_URL", raising=False)
@@ -57,6 +59,15 @@ def certificates():
         certify(folder, "stranger")
         certify(folder, "server", "127.0.0.1", certify(folder, "ca"))
         yield folder
+
+
+@pytest.fixture(autouse=True)
+def names_of_other_machines(monkeypatch, tmp_path):
+    """Names that end in .test lead to loopback, and no name is looked up."""
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *rest, **more: resolve("127.0.0.1", *rest, **more))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("no_proxy", "*")
 
 
 @pytest.fixture(scope="module")
@@ -80,23 +91,41 @@ def postgres(certificates):
         yield url
 
 
-def accepted(url):
-    """Whether every kind of connection is made. They must agree."""
+def refusals(url):
+    """The message of each kind of connection, or an empty text where it is made."""
     attempts = [
         lambda: table_keys(SourceSettings(url=url)),
         lambda: open_warehouse("w", url, Limits()).list_tables("shop"),
     ]
     if url.startswith("postgres"):
         attempts.append(lambda: open_catalog(url))
-    outcomes = set()
     for attempt in attempts:
         try:
             attempt()
-            outcomes.add(True)
-        except NorthstarError:
-            outcomes.add(False)
-    [outcome] = outcomes
+            yield ""
+        except NorthstarError as error:
+            yield str(error)
+
+
+def accepted(url):
+    """Whether every kind of connection is made. They must agree."""
+    [outcome] = {not message for message in refusals(url)}
     return outcome
+
+
+def assert_refused(url, *advice):
+    for message in refusals(url):
+        assert all(words in message for words in advice), message
+
+
+def assert_verified_elsewhere(url, certificates, monkeypatch, authority, unverified):
+    elsewhere = url.replace("127.0.0.1", "db.test")
+    assert_refused(elsewhere, "no trusted authority", f"{authority}=/path/ca.pem", unverified)
+    assert accepted(f"{elsewhere}?{authority}={certificates}/ca.pem")
+    assert accepted(f"{elsewhere}?{unverified}")
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificates / "ca.pem"))
+    assert accepted(elsewhere)
+    assert_refused(url.replace("127.0.0.1", "other.test"), "for another host", unverified)
 
 
 def open_catalog(url):
@@ -124,10 +153,35 @@ def test_mysql(mysql, certificates, host, options, connects):
     assert accepted(f"{mysql.replace('127.0.0.1', host)}?{options.format(certificates)}") is connects
 
 
-def test_postgres(postgres, certificates):
+def test_mysql_on_another_machine_is_verified(mysql, certificates, monkeypatch):
+    assert_verified_elsewhere(mysql, certificates, monkeypatch, "ssl_ca", "ssl_mode=required")
+
+
+def test_clickhouse_on_another_machine_gets_no_password_over_plain_http():
+    requests = []
+
+    class Plain(BaseHTTPRequestHandler):
+        def handle(self):
+            requests.append(self.request.recv(65536))
+            self.wfile.write(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+
+    with HTTPServer(("127.0.0.1", 0), Plain) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        warehouse = open_warehouse("w", f"clickhouse://ana:sesame@db.test:{server.server_port}", Limits())
+        with pytest.raises(NorthstarError, match=r"offers no TLS.*secure=false"):
+            warehouse.list_tables("shop")
+        server.shutdown()
+    assert requests
+    assert not any(b"Authorization" in request for request in requests)
+
+
+def test_postgres(postgres, certificates, monkeypatch):
     trusting = f"{postgres}?sslrootcert={certificates}/ca.pem"
     assert accepted(postgres)
     assert not accepted(trusting), "a server without TLS"
+    elsewhere = postgres.replace("127.0.0.1", "db.test")
+    assert_refused(elsewhere, "offers no TLS", "sslmode=disable")
+    assert accepted(f"{elsewhere}?sslmode=disable")
 
     with connect_postgres(postgres) as admin:
         [(data,)] = admin.execute("SHOW data_directory")
@@ -143,3 +197,4 @@ def test_postgres(postgres, certificates):
     by_another_name = trusting.replace("127.0.0.1", "localhost") + "&hostaddr=127.0.0.1"
     assert not accepted(by_another_name)
     assert accepted(f"{by_another_name}&sslmode=verify-ca")
+    assert_verified_elsewhere(postgres, certificates, monkeypatch, "sslrootcert", "sslmode=require")

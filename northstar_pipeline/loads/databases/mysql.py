@@ -21,6 +21,7 @@ from northstar_pipeline.model.errors import PassingError, SourceError
 from northstar_pipeline.model.loads import ForeignKey, SourceTable
 from northstar_pipeline.model.secrets import redact
 from northstar_pipeline.model.sqltext import quote_name
+from northstar_pipeline.model.tls import tls_advice
 
 _SESSION = (
     # A server's own `sql_select_limit` would cut every table short without a word.
@@ -146,6 +147,8 @@ def _connected(url: str) -> Iterator[_Lines]:
     try:
         connection = pymysql.connect(**_settings(url))
     except (pymysql.Error, OSError) as error:
+        if advice := tls_advice("mysql", error):
+            raise SourceError(f"Could not connect to MySQL. {advice}") from None
         raise _failure(error, "Could not connect to MySQL", "Check that the server is up, and the URL") from None
     cursor = _Lines(connection)
     try:

@@ -18,6 +18,7 @@ from northstar_pipeline.model.database_url import postgres_arguments
 from northstar_pipeline.model.errors import NorthstarError, PassingError, SourceError
 from northstar_pipeline.model.loads import ForeignKey, SourceTable
 from northstar_pipeline.model.secrets import redact
+from northstar_pipeline.model.tls import tls_advice
 
 _Connection = psycopg.Connection[tuple[Any, ...]]
 
@@ -174,6 +175,8 @@ def _connect(url: str) -> _Connection:
     try:
         return psycopg.connect(psycopg.conninfo.make_conninfo(**settings))
     except psycopg.Error as error:
+        if advice := tls_advice("postgresql", error):
+            raise SourceError(f"Could not connect to PostgreSQL. {advice}") from None
         kind = PassingError if any(sign in str(error) for sign in _PASSING_REFUSALS) else SourceError
         raise kind(
             f"Could not connect to PostgreSQL: {_cause(error)}. Check that the server is up, and the source's URL."

@@ -11,6 +11,7 @@ from clickhouse_connect.driver import Client
 
 from northstar_pipeline.model.database_url import CONNECT_SECONDS, DatabaseUrl
 from northstar_pipeline.model.errors import SettingsError
+from northstar_pipeline.model.tls import is_local
 from northstar_pipeline.warehouses.remote.session import Row
 
 EXACT = {
@@ -63,8 +64,7 @@ def _python_values(column: Sequence[Any]) -> Sequence[Any]:
 
 def _server(address: DatabaseUrl, seconds: float) -> dict[str, Any]:
     address.allow_options(("secure", "verify", "ca_cert"))
-    is_cloud_host = (address.host or "").endswith(".clickhouse.cloud")
-    expects_tls = is_cloud_host or address.port in (443, 8443) or "ca_cert" in address.options
+    expects_tls = not is_local(address.host) or address.port in (443, 8443) or "ca_cert" in address.options
     return {
         "host": address.host,
         "port": address.port,

@@ -23,6 +23,7 @@ from northstar_pipeline.model.ownership import Owner
 from northstar_pipeline.model.secrets import redact
 from northstar_pipeline.model.sqltext import quote_name, quote_text
 from northstar_pipeline.model.tables import Column
+from northstar_pipeline.model.tls import tls_advice
 from northstar_pipeline.warehouses.remote.marks import Mark
 
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ if TYPE_CHECKING:
 
 Row = tuple[Any, ...]
 BATCH_ROWS = 10_000
-# Stands among the names of columns for a query's `*`.
 _SYSTEM_SCHEMA = re.compile(r"information_schema|performance_schema|mysql|sys|system|pg_.*", re.IGNORECASE)
+# Stands among the names of columns for a query's `*`.
 STAR = "*"
 
 _NEXT_STEPS: dict[type[NorthstarError], str] = {
@@ -76,8 +77,12 @@ class Session(ABC):
         self.address = address
         self.seconds = seconds
         self.writes = writes
-        with self.labelled():
+        try:
             self.open()
+        except self.driver_errors as error:
+            advice = tls_advice(address.scheme, error)
+            refusal = SettingsError(f"Could not connect to {address.owner}. {advice}") if advice else self.label(error)
+            raise refusal from None
 
     @staticmethod
     def fold(name: str) -> str:
