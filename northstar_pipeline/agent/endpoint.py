@@ -10,7 +10,7 @@ _AZURE_HOSTS = (".azure.com", ".azure.us", ".azure.cn")
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class ModelEndpoint:
     """`query` and `headers` go with every request."""
 
     url: str
@@ -19,7 +19,7 @@ class Endpoint:
     headers: dict[str, str]
 
 
-def read_endpoint(model: str) -> Endpoint:
+def read_endpoint(model: str) -> ModelEndpoint:
     """The address may be copied from a provider's portal, with `/chat/completions` and a query at its end."""
     key, url = os.environ.get("OPENAI_API_KEY", "").strip(), os.environ.get("OPENAI_BASE_URL", "").strip()
     if not key and not url:
@@ -33,7 +33,7 @@ def read_endpoint(model: str) -> Endpoint:
     is_azure = "api-version" in query or (parts.hostname or "").endswith(_AZURE_HOSTS)
     base = parts._replace(path=path or ("/openai/v1" if is_azure else ""), query="", fragment="").geturl()
     # A local server needs no key, but the client insists on one.
-    return Endpoint(base, key or "no-key-is-set", query, {"api-key": key} if is_azure and key else {})
+    return ModelEndpoint(base, key or "no-key-is-set", query, {"api-key": key} if is_azure and key else {})
 
 
 def _is_address(url: str) -> bool:

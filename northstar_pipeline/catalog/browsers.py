@@ -17,7 +17,7 @@ _JOBS_PER_AUTHOR = 50
 _sign_ins, _jobs = tables.sign_ins, tables.web_jobs
 
 
-class SignIns(Store):
+class SignInRecords(Store):
     def find(self, digest: str) -> SignIn | None:
         this = (_sign_ins.c.digest == digest, _sign_ins.c.since > now() - SIGN_IN_LIFETIME)
         return next(iter(self._db.read_as(SignIn, _sign_ins.select().where(*this))), None)

@@ -12,7 +12,7 @@ from northstar_pipeline.model.datasets import Dataset
 _table = tables.candidates
 
 
-class Candidates(Store):
+class CandidateRecords(Store):
     def find(self, name: str) -> SavedCandidate | None:
         return next(iter(self._db.read_as(SavedCandidate, _table.select().filter_by(name=name))), None)
 

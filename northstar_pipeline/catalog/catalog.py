@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from northstar_pipeline.catalog import locks
-from northstar_pipeline.catalog.browsers import JobRecords, SignIns
-from northstar_pipeline.catalog.candidates import Candidates
+from northstar_pipeline.catalog.browsers import JobRecords, SignInRecords
+from northstar_pipeline.catalog.candidates import CandidateRecords
 from northstar_pipeline.catalog.conversations import Alerts, Messages, Plans, Sessions
 from northstar_pipeline.catalog.database import Database
 from northstar_pipeline.catalog.datasets import Datasets, DroppedLoads, Facts, Projects
@@ -34,7 +34,7 @@ class Catalog:
         self.builds = Builds(database)
         self.publications = Publications(database)
         self.tags = Tags(database)
-        self.candidates = Candidates(database)
+        self.candidates = CandidateRecords(database)
         self.reports = Reports(database)
         self.mirrors = Mirrors(database, f"{socket.gethostname()}:{home}" if url else "")
         self.alerts = Alerts(database)
@@ -43,7 +43,7 @@ class Catalog:
         self.plans = Plans(database)
         self.users = Users(database)
         self.tokens = Tokens(database)
-        self.sign_ins = SignIns(database)
+        self.sign_ins = SignInRecords(database)
         self.jobs = JobRecords(database)
         self.grants = Grants(database)
         self.shares = Shares(database)

@@ -40,7 +40,7 @@ from northstar_pipeline.model.errors import DependencyError
 
 
 @dataclass(frozen=True)
-class Change:
+class TableUpdate:
     """A table's next state. It is refused if the head of `base` has moved on.
 
     The files of `contents` are new, or belong to the snapshot `source_id`.
@@ -69,7 +69,7 @@ class Change:
             )
 
 
-def commit(change: Change, stamp: Stamp, keep: Collection[int]) -> Published:
+def commit(change: TableUpdate, stamp: Stamp, keep: Collection[int]) -> Published:
     destination, layout = change.destination, change.contents.layout
     base = _reloaded(change)
     if base is None and layout.spec.fields and destination.tables.is_rest:
@@ -96,7 +96,7 @@ def commit(change: Change, stamp: Stamp, keep: Collection[int]) -> Published:
     return Published(stamp, layout.columns, change.contents.rows, location, snapshot.snapshot_id)
 
 
-def _reloaded(change: Change) -> Table | None:
+def _reloaded(change: TableUpdate) -> Table | None:
     """The table as it is now. Someone may have put a tag on it while the rows were staged."""
     if change.base is None:
         return None
@@ -109,7 +109,7 @@ def _reloaded(change: Change) -> Table | None:
     return table
 
 
-def _write_snapshot(folder: TableFolder, change: Change, stamp: Stamp, base: Table | None) -> Snapshot:
+def _write_snapshot(folder: TableFolder, change: TableUpdate, stamp: Stamp, base: Table | None) -> Snapshot:
     layout = change.contents.layout
     sequence = base.metadata.next_sequence_number() if base else 1
     parent = base.metadata.current_snapshot() if base else None
@@ -153,7 +153,7 @@ def _write_snapshot(folder: TableFolder, change: Change, stamp: Stamp, base: Tab
     )
 
 
-def _readable_head(change: Change, base: Table | None) -> Contents:
+def _readable_head(change: TableUpdate, base: Table | None) -> Contents:
     """The head's files. A head that cannot be read has none, since replacing it is the way to repair the table."""
     nothing = Contents(change.contents.layout, ())
     try:

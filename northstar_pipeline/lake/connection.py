@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from duckdb import DuckDBPyConnection
 
 from northstar_pipeline.lake import staging
-from northstar_pipeline.lake.commits import Change
+from northstar_pipeline.lake.commits import TableUpdate
 from northstar_pipeline.lake.destination import Destination
 from northstar_pipeline.lake.failures import Budget, engine_errors, storage_errors
 from northstar_pipeline.lake.interrupts import interruptible
@@ -187,7 +187,7 @@ class LakeConnection:
         source = subquery(self.duckdb, sql)
         return Subquery(source, self._describe(source))
 
-    def _staged(self, change: Change) -> LakeStaged:
+    def _staged(self, change: TableUpdate) -> LakeStaged:
         return LakeStaged(self._area.view(change.contents), change, self._area, self._area.view)
 
     def _cursor(self) -> DuckDBPyConnection:

@@ -14,7 +14,7 @@ from pyiceberg.io import InputFile
 from pyiceberg.table.metadata import TableMetadata
 
 from northstar_pipeline.lake.snapshots import read_metadata
-from northstar_pipeline.lake.storage import LakeIO, Store
+from northstar_pipeline.lake.storage import FileStore, LakeIO
 
 # Version 8 is the one for UUIDs with a layout of their own, so no other engine's file matches.
 _OURS = re.compile(
@@ -57,7 +57,7 @@ class TableFolder:
     location: str
 
     @property
-    def store(self) -> Store:
+    def store(self) -> FileStore:
         return self.io.store(self.location)
 
     def holds(self, path: str) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import groupby
 
 from northstar_pipeline.lake.candidates import Saved
-from northstar_pipeline.lake.commits import Change, commit
+from northstar_pipeline.lake.commits import TableUpdate, commit
 from northstar_pipeline.lake.compaction import compacted
 from northstar_pipeline.lake.destination import Destination
 from northstar_pipeline.lake.failures import engine_errors
@@ -35,7 +35,7 @@ class LakeStaged:
     """A table's next state, readable as `relation`. `view` names a relation over any files, on the same connection."""
 
     relation: str
-    change: Change
+    change: TableUpdate
     area: StagingArea
     view: Callable[[Contents], str]
 
@@ -85,11 +85,11 @@ class LakeStaged:
             return commit(replace(self.change, contents=contents), stamp, keep)
 
 
-def replacement(area: StagingArea, destination: Destination, rows: Subquery, partition_by: str | None) -> Change:
+def replacement(area: StagingArea, destination: Destination, rows: Subquery, partition_by: str | None) -> TableUpdate:
     base = destination.load()
     layout = plan_layout(rows.columns, base.metadata if base else None, partition_by=partition_by)
     files = area.write(conformed_sql(rows.sql, rows.columns, layout), layout)
-    return Change(destination, base, Contents(layout, files))
+    return TableUpdate(destination, base, Contents(layout, files))
 
 
 def merge(
@@ -100,7 +100,7 @@ def merge(
     removed: Subquery | None = None,
     key: Sequence[str] | None = None,
     partition_by: str | None,
-) -> Change:
+) -> TableUpdate:
     """The head, less the removed rows, followed by the added ones."""
     base = destination.load()
     head = destination.head(base)
@@ -124,7 +124,7 @@ def merge(
         files += area.write(" UNION ALL ".join(queries), layout)
     if layout.partition_source and not layout.is_by_load_date:
         files = tuple(sorted(files, key=lambda file: (file.partition is None, file.partition)))
-    return Change(destination, base, Contents(layout, files), base.metadata.current_snapshot_id, compacts=True)
+    return TableUpdate(destination, base, Contents(layout, files), base.metadata.current_snapshot_id, compacts=True)
 
 
 def _by_month(area: StagingArea, layout: Layout, days: Sequence[TableFile]) -> tuple[TableFile, ...]:
@@ -137,7 +137,7 @@ def _by_month(area: StagingArea, layout: Layout, days: Sequence[TableFile]) -> t
     )
 
 
-def restoration(area: StagingArea, destination: Destination, published: Published) -> Change:
+def restoration(area: StagingArea, destination: Destination, published: Published) -> TableUpdate:
     """A saved candidate or an earlier snapshot, with its own columns and partitions, in place of the head."""
     base = destination.load()
     if published.candidate:
@@ -151,6 +151,6 @@ def restoration(area: StagingArea, destination: Destination, published: Publishe
             raise DependencyError(f"{destination.dataset.name} has no earlier data to go back to.")
         contents = destination.read(base.metadata_location, source_id)
     layout = renumbered(contents.layout, base.metadata if base else None)
-    change = Change(destination, base, Contents(layout, contents.files), source_id)
+    change = TableUpdate(destination, base, Contents(layout, contents.files), source_id)
     change.require_source(base)
     return change

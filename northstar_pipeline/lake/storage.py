@@ -12,7 +12,7 @@ from northstar_pipeline.lake.locations import is_remote
 from northstar_pipeline.model.errors import SettingsError
 
 
-class Store(Protocol):
+class FileStore(Protocol):
     """Failures are `OSError`s."""
 
     def open(self, location: str, mode: str) -> IO[bytes]: ...
@@ -94,7 +94,7 @@ class Disk:
 
 
 class _File(InputFile, OutputFile):
-    def __init__(self, store: Store, location: str) -> None:
+    def __init__(self, store: FileStore, location: str) -> None:
         super().__init__(location)
         self._store = store
 
@@ -123,7 +123,7 @@ class _File(InputFile, OutputFile):
 class LakeIO(FileIO):
     """pyiceberg's way to the stores. Its own ones take a quarter of a second to import, and do not sync."""
 
-    def store(self, location: str) -> Store:
+    def store(self, location: str) -> FileStore:
         if not is_remote(location):
             if scheme := re.match(r"\w+://", location):
                 raise SettingsError(

@@ -10,7 +10,7 @@ from northstar_pipeline.loads.merge import count, matching
 from northstar_pipeline.loads.missing_rows import Coverage
 from northstar_pipeline.loads.named_table import NamedTable
 from northstar_pipeline.loads.series import LEAST_FILES, series_name, series_question
-from northstar_pipeline.loads.target import Loaded, Target, Whole
+from northstar_pipeline.loads.target import Loaded, LoadTarget, Whole
 from northstar_pipeline.loads.writing import stage_rows
 from northstar_pipeline.model.errors import QuestionError, SqlError
 from northstar_pipeline.model.loads import LoadState
@@ -19,7 +19,7 @@ from northstar_pipeline.model.questions import Choice, Question
 LAST_LINE_QUESTION = "last_line"
 
 
-def load_file(target: Target, files: FileTable) -> Loaded:
+def load_file(target: LoadTarget, files: FileTable) -> Loaded:
     path = files.key.path
     check_last_lines(target, files)
     if loaded := _added_lines(target, files):
@@ -43,7 +43,7 @@ def load_file(target: Target, files: FileTable) -> Loaded:
     return replace(loaded, state=state)
 
 
-def check_last_lines(target: Target, files: FileTable) -> None:
+def check_last_lines(target: LoadTarget, files: FileTable) -> None:
     """Under a cursor, stops at a file that used to end with a line end and now does not."""
     if not target.cursor or target.accept or LAST_LINE_QUESTION in target.settings.answers:
         return
@@ -57,7 +57,7 @@ def check_last_lines(target: Target, files: FileTable) -> None:
             )
 
 
-def _in_place(target: Target, files: FileTable) -> tuple[NamedTable, Whole] | None:
+def _in_place(target: LoadTarget, files: FileTable) -> tuple[NamedTable, Whole] | None:
     """Stages a regular CSV file in one pass. On any doubt the careful reader takes over, and names the fault."""
     if not target.reads_in_place or (reading := files.read_in_place(files.key.path)) is None:
         return None
@@ -69,7 +69,7 @@ def _in_place(target: Target, files: FileTable) -> tuple[NamedTable, Whole] | No
     return (table, whole) if accounts_for(reading.rows, whole.staged, target.connection) else None
 
 
-def _added_lines(target: Target, files: FileTable) -> Loaded | None:
+def _added_lines(target: LoadTarget, files: FileTable) -> Loaded | None:
     """Appends the lines that were added to a regular CSV file. None if they call for a look at the whole file."""
     base, path, connection = target.base, files.key.path, target.connection
     if not base or (base.cursor and not files.ends_line(path)) or not (reading := files.read_added(path, connection)):
@@ -95,7 +95,7 @@ def _added_lines(target: Target, files: FileTable) -> Loaded | None:
     return Loaded(connection.merge(rows, None, None, target.partition_by), state)
 
 
-def _series_offer(target: Target, files: FileTable) -> tuple[Question, ...]:
+def _series_offer(target: LoadTarget, files: FileTable) -> tuple[Question, ...]:
     """The last of several files whose names differ only in a date offers them as one table."""
     name = series_name(files.key.path)
     if name is None or files.folder.series_answer(name):

@@ -14,7 +14,7 @@ from northstar_pipeline.loads.missing_rows import REASON, Coverage, MissingReaso
 from northstar_pipeline.loads.named_table import NamedTable
 from northstar_pipeline.loads.protections import check_shrinkage
 from northstar_pipeline.loads.purges import reconsidered
-from northstar_pipeline.loads.target import APPENDED_QUESTION, PURGED_QUESTION, Loaded, Target
+from northstar_pipeline.loads.target import APPENDED_QUESTION, PURGED_QUESTION, Loaded, LoadTarget
 from northstar_pipeline.model.errors import QuestionError
 from northstar_pipeline.model.loads import Cursor, LoadState
 from northstar_pipeline.model.questions import Choice, Question
@@ -34,7 +34,9 @@ _PURGES = (MissingReason.OLD_VALUE, MissingReason.OLD_KEY, MissingReason.OLD_IN_
 class Follower:
     """One load of `table` into a table that has rows, and was last loaded with the cursor `last`."""
 
-    def __init__(self, target: Target, table: NamedTable, earlier: LoadState, last: Cursor, coverage: Coverage) -> None:
+    def __init__(
+        self, target: LoadTarget, table: NamedTable, earlier: LoadState, last: Cursor, coverage: Coverage
+    ) -> None:
         self._target, self._table, self._earlier, self._last, self._coverage = target, table, earlier, last, coverage
         self._connection, self._answers = target.connection, target.settings.answers
         self._excluded = excluded_columns(earlier.columns, target.settings)

@@ -12,7 +12,7 @@ from northstar_pipeline.loads.files.fingerprints import digest_of
 from northstar_pipeline.loads.missing_rows import Coverage
 from northstar_pipeline.loads.named_table import NamedTable
 from northstar_pipeline.loads.reading import blamed_on
-from northstar_pipeline.loads.target import Loaded, Target
+from northstar_pipeline.loads.target import Loaded, LoadTarget
 from northstar_pipeline.loads.writing import stage_rows
 from northstar_pipeline.model.loads import Checksums, LoadState
 from northstar_pipeline.model.naming import normalize_name
@@ -25,7 +25,7 @@ _SECOND_SNAPSHOT = (
 )
 
 
-def load_api(target: Target, key: str) -> Loaded | LoadState:
+def load_api(target: LoadTarget, key: str) -> Loaded | LoadState:
     from northstar_pipeline.loads.api import source as api
 
     title, scratch = f"The API behind {target.dataset.name}", target.connection.scratch
@@ -40,7 +40,7 @@ def load_api(target: Target, key: str) -> Loaded | LoadState:
     return stage_rows(target, target.named(title, reading), LoadState(digest), Coverage(is_recent=since is not None))
 
 
-def _since(target: Target, title: str) -> tuple[str, str] | None:
+def _since(target: LoadTarget, title: str) -> tuple[str, str] | None:
     """An API is asked for all of its records when the table is to hold no others."""
     last, earlier = target.cursor, target.earlier
     if not (last and earlier and target.settings.api.since_param) or target.drops_purged:
@@ -52,7 +52,7 @@ def _since(target: Target, title: str) -> tuple[str, str] | None:
     return None if value is None else (last.column, value)
 
 
-def load_database(target: Target, key: str, snapshot: Snapshot) -> Loaded | LoadState:
+def load_database(target: LoadTarget, key: str, snapshot: Snapshot) -> Loaded | LoadState:
     """Reads only the ranges of the key whose count or checksum changed, where that is enough."""
     title, earlier = f"The source table {key}", target.earlier
     with snapshot.table(target.settings, key) as source:
@@ -70,14 +70,14 @@ def load_database(target: Target, key: str, snapshot: Snapshot) -> Loaded | Load
     return stage_rows(target, table, state, Coverage(is_complete=True, scope=scope))
 
 
-def _range_columns(target: Target, source: DatabaseTable) -> Sequence[str]:
+def _range_columns(target: LoadTarget, source: DatabaseTable) -> Sequence[str]:
     """A declared key may repeat, and the rows that share one must fall in one range, so then only the key serves."""
     cursor = [target.settings.cursor] if target.settings.cursor else []
     wanted = target.declared_key or (*source.primary_key, *cursor)
     return [c.name for name in wanted for c in source.columns if normalize_name(c.name) == normalize_name(name)]
 
 
-def _digest(target: Target, source: DatabaseTable, checksums: Checksums) -> str:
+def _digest(target: LoadTarget, source: DatabaseTable, checksums: Checksums) -> str:
     """It does not depend on how the ranges are drawn."""
     rows = sum(count for count, _ in checksums.ranges.values())
     total = sum(int(checksum, 16) for _, checksum in checksums.ranges.values()) % (1 << 63)
@@ -85,7 +85,7 @@ def _digest(target: Target, source: DatabaseTable, checksums: Checksums) -> str:
     return digest_of([repr((rows, total, shape, source.primary_key, source.foreign_keys))], target.settings)
 
 
-def _read(target: Target, title: str, source: DatabaseTable, condition: str = "1 = 1") -> NamedTable:
+def _read(target: LoadTarget, title: str, source: DatabaseTable, condition: str = "1 = 1") -> NamedTable:
     texts = {column.name for column in target.dataset.columns if column.type == "VARCHAR"}
     known = target.earlier.columns if target.earlier and target.cursor else ()
     scratch = target.connection.scratch
@@ -94,7 +94,9 @@ def _read(target: Target, title: str, source: DatabaseTable, condition: str = "1
         return target.named(title, read_extract(title, extract, scratch))
 
 
-def _read_changes(target: Target, title: str, source: DatabaseTable, now: Checksums) -> tuple[NamedTable, str] | None:
+def _read_changes(
+    target: LoadTarget, title: str, source: DatabaseTable, now: Checksums
+) -> tuple[NamedTable, str] | None:
     """The rows of the ranges that changed, and the condition that selects the same ranges from the table."""
     base = target.base
     if not (base and base.checksums and now.column and (base.primary_key or target.cursor)):
@@ -121,7 +123,7 @@ def _read_changes(target: Target, title: str, source: DatabaseTable, now: Checks
     return table, in_ranges(position, now.width, changed)
 
 
-def _changed_ranges(target: Target, position: str, before: Checksums, now: Checksums) -> set[str]:
+def _changed_ranges(target: LoadTarget, position: str, before: Checksums, now: Checksums) -> set[str]:
     """Ranges in which the table has other rows than the source, such as purged ones, always count as changed."""
     counted = target.connection.fetch(
         f"SELECT {range_start(position, now.width)}, count(*) FROM ({target.head}) GROUP BY 1"

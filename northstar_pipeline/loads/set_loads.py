@@ -18,7 +18,7 @@ from northstar_pipeline.loads.reading import Reading, blamed_on
 from northstar_pipeline.loads.series import oldest_first
 from northstar_pipeline.loads.set_checks import check_overlap, check_renames, with_answered_names
 from northstar_pipeline.loads.set_members import Members, with_findings, with_header_remarks, with_remarks
-from northstar_pipeline.loads.target import Loaded, Target, Whole
+from northstar_pipeline.loads.target import Loaded, LoadTarget, Whole
 from northstar_pipeline.loads.writing import stage_rows
 from northstar_pipeline.model.errors import SqlError
 from northstar_pipeline.model.loads import DECIMAL_COMMA_COLUMN, FILE_COLUMN, FilePart, LoadState
@@ -42,7 +42,7 @@ class _Files:
     grown: frozenset[str]
 
 
-def load_set(target: Target, files: FileTable) -> Loaded:
+def load_set(target: LoadTarget, files: FileTable) -> Loaded:
     check_last_lines(target, files)
     load = _SetLoad(target, files, Members.of(files, target.rejected, starts_over=target.starts_over))
     try:
@@ -53,7 +53,7 @@ def load_set(target: Target, files: FileTable) -> Loaded:
 
 @dataclass(frozen=True)
 class _SetLoad:
-    target: Target
+    target: LoadTarget
     files: FileTable
     members: Members
 

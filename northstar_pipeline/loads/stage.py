@@ -17,7 +17,7 @@ from northstar_pipeline.loads.nested.exclusions import without_keys
 from northstar_pipeline.loads.partitions import DATE_COLUMN
 from northstar_pipeline.loads.remote_loads import load_api, load_database
 from northstar_pipeline.loads.set_loads import load_set
-from northstar_pipeline.loads.target import Loaded, Target
+from northstar_pipeline.loads.target import Loaded, LoadTarget
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.loads import LoadState
 from northstar_pipeline.model.source_settings import SourceSettings
@@ -36,7 +36,7 @@ def stage_load(
 ) -> Loaded | LoadState:
     """Returns only a state if the published rows stay. Loads that share `snapshots` see a database at one moment."""
     with storage_errors():
-        loaded = _load(Target(connection, source, dataset, accept, force, rejected), root, snapshots)
+        loaded = _load(LoadTarget(connection, source, dataset, accept, force, rejected), root, snapshots)
     earlier = dataset.load
     if isinstance(loaded, LoadState) or loaded.has_new_rows or force or earlier is None:
         return loaded
@@ -49,7 +49,7 @@ def stage_load(
     return replace(loaded.state, replaces_rows=earlier.replaces_rows) if is_same else loaded
 
 
-def _load(target: Target, root: Path, snapshots: Snapshots | None) -> Loaded | LoadState:
+def _load(target: LoadTarget, root: Path, snapshots: Snapshots | None) -> Loaded | LoadState:
     """`target` has the settings of the whole source so far."""
     source, key = target.settings, target.dataset.source_key or ""
     if source.is_files:
@@ -68,7 +68,7 @@ def _load(target: Target, root: Path, snapshots: Snapshots | None) -> Loaded | L
         return load_database(replace(target, settings=settings), key, (snapshots or own).of(settings))
 
 
-def _pruned(target: Target, loaded: Loaded | LoadState) -> Loaded | LoadState:
+def _pruned(target: LoadTarget, loaded: Loaded | LoadState) -> Loaded | LoadState:
     """When the settings change, the rows that the source no longer has lose their excluded JSON keys too."""
     earlier, connection = target.earlier, target.connection
     if isinstance(loaded, LoadState) or not (earlier and target.settings.exclude_columns):

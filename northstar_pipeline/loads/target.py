@@ -42,7 +42,7 @@ class Whole:
 
 
 @dataclass(frozen=True)
-class Target:
+class LoadTarget:
     """`accept` lets a refused load through. With `force` too, the table drops the rows that only it has."""
 
     connection: LakeConnection

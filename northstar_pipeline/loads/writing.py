@@ -11,7 +11,7 @@ from northstar_pipeline.loads.merge import compare, count, listed, stage_differe
 from northstar_pipeline.loads.missing_rows import Coverage
 from northstar_pipeline.loads.named_table import NamedTable
 from northstar_pipeline.loads.protections import check_shrinkage, how_to_reload
-from northstar_pipeline.loads.target import Loaded, Target, Whole
+from northstar_pipeline.loads.target import Loaded, LoadTarget, Whole
 from northstar_pipeline.model.errors import RefusedLoadError, WayOut
 from northstar_pipeline.model.loads import Cursor, LoadState, SourceColumn
 from northstar_pipeline.model.tables import Column
@@ -21,7 +21,12 @@ _PLACEHOLDER = Column("column_1", "VARCHAR")
 
 
 def stage_rows(
-    target: Target, table: NamedTable, state: LoadState, coverage: Coverage, whole: Whole | None = None, let_go: int = 0
+    target: LoadTarget,
+    table: NamedTable,
+    state: LoadState,
+    coverage: Coverage,
+    whole: Whole | None = None,
+    let_go: int = 0,
 ) -> Loaded:
     """`whole` is `table`, if it was staged already. `let_go` rows leave because an answer said that they should."""
     if whole:
@@ -44,7 +49,7 @@ def stage_rows(
     return loaded
 
 
-def _with_checked_key(target: Target, table: NamedTable, whole: Whole | None) -> tuple[NamedTable, Whole | None]:
+def _with_checked_key(target: LoadTarget, table: NamedTable, whole: Whole | None) -> tuple[NamedTable, Whole | None]:
     """Under a cursor, a key may repeat with another cursor value, as the versions in a log of changes do."""
     connection, key = target.connection, table.primary_key
     if not target.settings.cursor:
@@ -66,7 +71,7 @@ def _with_checked_key(target: Target, table: NamedTable, whole: Whole | None) ->
     return table, None
 
 
-def _replaced(target: Target, table: NamedTable, state: LoadState, whole: Whole) -> Loaded:
+def _replaced(target: LoadTarget, table: NamedTable, state: LoadState, whole: Whole) -> Loaded:
     state, staged = target.described(table, state), whole.staged
     if wanted := target.settings.cursor:
         cursor = table.column("cursor", wanted)
@@ -81,7 +86,7 @@ def _replaced(target: Target, table: NamedTable, state: LoadState, whole: Whole)
     return Loaded(staged, state)
 
 
-def _merged(target: Target, table: NamedTable, state: LoadState, scope: str) -> Loaded:
+def _merged(target: LoadTarget, table: NamedTable, state: LoadState, scope: str) -> Loaded:
     """Makes the table's rows in `scope` equal to the source's, which have the same columns."""
     key, connection = table.primary_key, target.connection
     difference = compare(table.sql, f"{target.head} WHERE {scope}", connection)
@@ -92,7 +97,7 @@ def _merged(target: Target, table: NamedTable, state: LoadState, scope: str) -> 
     return Loaded(staged, replace(state, partition_column=target.partition_by), has_new_rows)
 
 
-def _nothing(target: Target, table: NamedTable, state: LoadState) -> Loaded:
+def _nothing(target: LoadTarget, table: NamedTable, state: LoadState) -> Loaded:
     """A source without even a header leaves the columns as they are."""
     known = target.earlier.columns if target.earlier else ()
     named = tuple(c for c in known if c.name not in excluded_columns(known, target.settings))
@@ -101,7 +106,7 @@ def _nothing(target: Target, table: NamedTable, state: LoadState) -> Loaded:
     return Loaded(staged, replace(table.described(state), columns=named or (SourceColumn(_PLACEHOLDER.name, ""),)))
 
 
-def _loses_rows(target: Target, table: NamedTable, loaded: Loaded) -> bool:
+def _loses_rows(target: LoadTarget, table: NamedTable, loaded: Loaded) -> bool:
     """Whether a table that had a cursor is replaced by rows that lack some of its own, which must be accepted."""
     earlier, dataset, connection = target.earlier, target.dataset, target.connection
     if not (earlier and earlier.cursor and dataset.rows):

@@ -21,7 +21,7 @@ class Action(StrEnum):
     ROLLBACK = "rollback"
 
 
-class Side(StrEnum):
+class PreferredSide(StrEnum):
     """Which side wins where a file in sql/ and the catalog have both changed."""
 
     FILE = "file"

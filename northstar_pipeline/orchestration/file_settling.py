@@ -25,14 +25,14 @@ OPEN_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class FileState:
+class WatchedFile:
     """A file's size and time, and since when it has had them. A file that has just gone has no `status`."""
 
     status: tuple[int, int] | None
     since: float
 
 
-def scan(source: SourceSettings, root: Path, before: dict[str, FileState], now: float) -> dict[str, FileState]:
+def scan(source: SourceSettings, root: Path, before: dict[str, WatchedFile], now: float) -> dict[str, WatchedFile]:
     """The state of each of the source's files. `since` is by this machine's clock, as a file server's may differ."""
     try:
         found = signature(source, root)
@@ -42,17 +42,17 @@ def scan(source: SourceSettings, root: Path, before: dict[str, FileState], now: 
     seen = {}
     for path in sorted(found.keys() | before.keys()):
         last, status = before.get(path), found.get(path)
-        file = last if last and last.status == status else FileState(status, now)
+        file = last if last and last.status == status else WatchedFile(status, now)
         if status or not is_settled(file, now):
             seen[path] = file
     return seen
 
 
-def is_settled(file: FileState, now: float) -> bool:
+def is_settled(file: WatchedFile, now: float) -> bool:
     return abs(now - file.since) >= QUIET_SECONDS
 
 
-def unready_files(source: SourceSettings, root: Path, files: dict[str, FileState], now: float) -> set[str]:
+def unready_files(source: SourceSettings, root: Path, files: dict[str, WatchedFile], now: float) -> set[str]:
     """The files for which no run should be requested yet."""
     recent = {path for path, file in files.items() if abs(now - file.since) < OPEN_SECONDS}
     still = {path for path in recent if is_settled(files[path], now) or _is_nearly_settled(files[path], now)}
@@ -64,7 +64,7 @@ def unready_files(source: SourceSettings, root: Path, files: dict[str, FileState
     return (recent - still) | {path for path in still if folder / path in writing}
 
 
-def _is_nearly_settled(file: FileState, now: float) -> bool:
+def _is_nearly_settled(file: WatchedFile, now: float) -> bool:
     """Whether the run can do the rest of the waiting. It goes by the file's time, which must agree with our clock."""
     if file.status is None:
         return False

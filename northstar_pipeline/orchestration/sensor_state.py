@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.datasets import Dataset, Failure, Status
 from northstar_pipeline.model.errors import Label
-from northstar_pipeline.orchestration.file_settling import FileState, is_among, is_settled, scan, unready_files
+from northstar_pipeline.orchestration.file_settling import WatchedFile, is_among, is_settled, scan, unready_files
 from northstar_pipeline.orchestration.retries import RetryState, failed_and_unchanged, retry_key, waits_for_review
 from northstar_pipeline.refresh import kinds
 from northstar_pipeline.refresh.discovery import discover
@@ -31,7 +31,7 @@ class SensorState:
     `discovered` sums up what the last discovery saw, and `refused` and `problems` are what it found.
     """
 
-    files: dict[str, dict[str, FileState]] = field(default_factory=dict)
+    files: dict[str, dict[str, WatchedFile]] = field(default_factory=dict)
     discovered: str = ""
     refused: frozenset[int] = frozenset()
     problems: tuple[str, ...] = ()

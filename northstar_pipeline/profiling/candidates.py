@@ -10,7 +10,7 @@ from northstar_pipeline.profiling import vocabulary
 from northstar_pipeline.profiling.entities import Ownership
 from northstar_pipeline.profiling.facts import TableFacts
 from northstar_pipeline.profiling.key_index import KeyIndex, ParentKey, Shelves
-from northstar_pipeline.profiling.name_matches import Evidence, Match, name_matches
+from northstar_pipeline.profiling.name_matches import Match, MatchReason, name_matches
 from northstar_pipeline.profiling.words import stem
 
 # The weaker the names' evidence, the more of the rows must find a parent.
@@ -20,7 +20,7 @@ _SMALLEST_TELLING_INTEGER = 100
 
 
 @dataclass(frozen=True)
-class Candidate:
+class LinkCandidate:
     link: Link
     strength: tuple[int, ...]
     share_needed: float
@@ -41,7 +41,7 @@ class CandidateFinder:
         for table in tables:
             self._shelve(table)
 
-    def choices(self, table: TableFacts) -> Iterator[list[Candidate]]:
+    def choices(self, table: TableFacts) -> Iterator[list[LinkCandidate]]:
         """For each column or pair of columns that may be a reference, its possible parents, best first."""
         singles = [found for column in table.columns if (found := self._for_column(table, column))]
         referred = {choice[0].link.parent for choice in singles if self._is_to_primary(choice[0].link)}
@@ -66,14 +66,14 @@ class CandidateFinder:
                 self._paired |= labels
                 self._pairs.add(labels, table.named, (table, key))
 
-    def _for_column(self, table: TableFacts, column: str) -> list[Candidate]:
+    def _for_column(self, table: TableFacts, column: str) -> list[LinkCandidate]:
         if not table.filled(column) or table.kind(column) in (TypeKind.BOOLEAN, TypeKind.OTHER, TypeKind.TIME):
             return []
         matches = [
             match for match in name_matches(self._index, table.named, column) if self._fits(table, column, match)
         ]
         return [
-            Candidate(
+            LinkCandidate(
                 Link(table.id, (column,), match.key.table.id, (match.key.column,)),
                 match.strength,
                 _share_needed(table, column, match),
@@ -95,7 +95,7 @@ class CandidateFinder:
         if any(kind.is_moment for kind in kinds):
             return kinds[0] is kinds[1] and (_is_calendar(parent) or (name.is_identifier and name == match.key.name))
         if kinds[0].is_number != kinds[1].is_number or kinds[0].is_fraction:
-            return name.is_identifier or match.evidence is Evidence.ROLE
+            return name.is_identifier or match.evidence is MatchReason.ROLE
         if not name.is_identifier and not _is_bare_reference(table, column, parent, match):
             return False
         own, theirs = table.bounds(column), parent.bounds(key)
@@ -108,32 +108,32 @@ class CandidateFinder:
         if not shape or (own and own.column == column) or name.is_measure or name.mentions(vocabulary.PERIODS):
             return []
         matches = [
-            Match(key, Evidence.VALUES, (key.column == column,))
+            Match(key, MatchReason.VALUES, (key.column == column,))
             for key in self._shapes.near(shape, table.named)
             if _holds_telling_values(table, column, self._tables[key.table.id], key.column)
         ]
         return sorted(matches, key=lambda match: match.strength, reverse=True)
 
-    def _for_pairs(self, table: TableFacts) -> Iterator[list[Candidate]]:
+    def _for_pairs(self, table: TableFacts) -> Iterator[list[LinkCandidate]]:
         by_label = {_label(table, column): column for column in table.columns if table.filled(column)}
-        found: dict[frozenset[str], list[Candidate]] = {}
+        found: dict[frozenset[str], list[LinkCandidate]] = {}
         for labels in combinations([label for label in by_label if label in self._paired], 2):
             for parent, key in self._pairs.near(frozenset(labels), table.named):
                 columns = tuple(by_label[_label(parent, column)] for column in key)
                 if parent is not table and _may_refer_to_pair(table, columns, parent, key):
                     owned = max(map(parent.named.ownership, key))
-                    candidate = Candidate(Link(table.id, columns, parent.id, key), (owned,), _PROBABLE)
+                    candidate = LinkCandidate(Link(table.id, columns, parent.id, key), (owned,), _PROBABLE)
                     found.setdefault(frozenset(columns), []).append(candidate)
         for choice in found.values():
             yield sorted(choice, key=lambda candidate: candidate.strength, reverse=True)
 
 
 def _share_needed(table: TableFacts, column: str, match: Match) -> float:
-    if match.evidence is Evidence.VALUES:
+    if match.evidence is MatchReason.VALUES:
         return _DOUBTFUL
     name = table.named.read(column)
     clear = name.is_identifier or name.subject == match.key.name.subject
-    return _SURE if match.evidence is Evidence.NAME and clear else _PROBABLE
+    return _SURE if match.evidence is MatchReason.NAME and clear else _PROBABLE
 
 
 def _label(table: TableFacts, column: str) -> tuple[str, bool]:
@@ -148,7 +148,7 @@ def _is_calendar(table: TableFacts) -> bool:
 def _is_bare_reference(table: TableFacts, column: str, parent: TableFacts, match: Match) -> bool:
     """For a name with no `id` in it: `customer` may be a reference, while `orders` is a count and `name` a word."""
     name = table.named.read(column)
-    if match.evidence in (Evidence.ROLE, Evidence.SPELLING):
+    if match.evidence in (MatchReason.ROLE, MatchReason.SPELLING):
         return True
     if len(name.words) == 1 and name.mentions(vocabulary.NAMES | vocabulary.PROSE):
         return False
@@ -157,7 +157,7 @@ def _is_bare_reference(table: TableFacts, column: str, parent: TableFacts, match
     if name.words[-1].endswith("s") and not name.words[-1].endswith(("ss", "us", "is")):
         return False
     covers = table.columns[column].distinct >= 0.3 * parent.columns[match.key.column].distinct
-    return match.evidence is Evidence.NAME or covers
+    return match.evidence is MatchReason.NAME or covers
 
 
 def _shape(table: TableFacts, column: str) -> tuple[object, ...] | None:

@@ -22,7 +22,7 @@ class Ownership(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class NamedTable:
+class TableName:
     id: int
     name: str
     columns: Sequence[str]

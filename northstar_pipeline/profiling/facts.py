@@ -7,7 +7,7 @@ from northstar_pipeline.model.profiles import ColumnProfile, Profile
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.model.type_names import TypeKind, kind_of
 from northstar_pipeline.profiling import vocabulary
-from northstar_pipeline.profiling.entities import NamedTable, Ownership
+from northstar_pipeline.profiling.entities import Ownership, TableName
 from northstar_pipeline.profiling.key_index import ParentKey
 from northstar_pipeline.profiling.words import read_name
 
@@ -26,8 +26,8 @@ class TableFacts:
         return {column.name: column for column in self.profile.columns}
 
     @cached_property
-    def named(self) -> NamedTable:
-        return NamedTable(self.id, self.name, list(self.columns))
+    def named(self) -> TableName:
+        return TableName(self.id, self.name, list(self.columns))
 
     @property
     def sql(self) -> str:

@@ -7,9 +7,9 @@ from northstar_pipeline.model.profiles import Link
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.model.tables import BOOKKEEPING_PREFIX
 from northstar_pipeline.model.type_names import TypeKind, kind_of
-from northstar_pipeline.profiling.entities import NamedTable, Ownership
+from northstar_pipeline.profiling.entities import Ownership, TableName
 from northstar_pipeline.profiling.key_index import KeyIndex, ParentKey
-from northstar_pipeline.profiling.name_matches import Evidence, Match, name_matches
+from northstar_pipeline.profiling.name_matches import Match, MatchReason, name_matches
 from northstar_pipeline.profiling.shared_connections import Connect, visit
 from northstar_pipeline.warehouses.protocol import Connection
 
@@ -63,7 +63,7 @@ def _suspects(types: Types, declared: Sequence[Link]) -> Iterator[_Suspect]:
     yield from map(_Suspect, links)
     settled = {(link.table, column) for link in links for column in link.columns}
     tables = [
-        NamedTable(table, name, [column for column in columns if not column.startswith(BOOKKEEPING_PREFIX)])
+        TableName(table, name, [column for column in columns if not column.startswith(BOOKKEEPING_PREFIX)])
         for table, (name, columns) in types.items()
     ]
     index = KeyIndex(key for table in tables for key in _likely_keys(table))
@@ -73,18 +73,18 @@ def _suspects(types: Types, declared: Sequence[Link]) -> Iterator[_Suspect]:
                 yield from _by_name(types, table, column, name_matches(index, table, column))
 
 
-def _by_name(types: Types, table: NamedTable, column: str, matches: Sequence[Match]) -> Iterator[_Suspect]:
+def _by_name(types: Types, table: TableName, column: str, matches: Sequence[Match]) -> Iterator[_Suspect]:
     name = table.read(column)
     for match in matches:
         link = Link(table.id, (column,), match.key.table.id, (match.key.column,))
         if not _differing(types, link):
             # The better parent already has the column's type, and a lesser one must not change it.
             return
-        if name.is_identifier or match.evidence in (Evidence.NAME, Evidence.ROLE):
-            yield _Suspect(link, _SURE if match.evidence is Evidence.NAME and name.is_identifier else _PROBABLE)
+        if name.is_identifier or match.evidence in (MatchReason.NAME, MatchReason.ROLE):
+            yield _Suspect(link, _SURE if match.evidence is MatchReason.NAME and name.is_identifier else _PROBABLE)
 
 
-def _likely_keys(table: NamedTable) -> list[ParentKey]:
+def _likely_keys(table: TableName) -> list[ParentKey]:
     """Uniqueness is not known yet, so names and position stand in for it."""
     identifiers = [column for column in table.columns if table.read(column).is_identifier]
     owned = [column for column in identifiers if table.ownership(column) >= Ownership.LIKELY]

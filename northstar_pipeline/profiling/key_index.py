@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Generic, TypeVar
 
 from northstar_pipeline.profiling import vocabulary
-from northstar_pipeline.profiling.entities import NamedTable, Ownership
+from northstar_pipeline.profiling.entities import Ownership, TableName
 from northstar_pipeline.profiling.words import ColumnName, initials, resembles, stem, stems
 
 # When more tables than this answer to one name, the name singles none of them out.
@@ -23,11 +23,11 @@ class Shelves(Generic[Item]):
     def __init__(self) -> None:
         self._items: defaultdict[tuple[Hashable, str | None], list[Item]] = defaultdict(list)
 
-    def add(self, label: Hashable, table: NamedTable, item: Item) -> None:
+    def add(self, label: Hashable, table: TableName, item: Item) -> None:
         for word in (None, *dict.fromkeys(table.words)):
             self._items[label, word].append(item)
 
-    def near(self, label: Hashable, table: NamedTable) -> list[Item]:
+    def near(self, label: Hashable, table: TableName) -> list[Item]:
         shelf = self._items.get((label, None), [])
         if len(shelf) <= _CROWD:
             return shelf
@@ -42,7 +42,7 @@ class ParentKey:
     A `natural` one identifies the rows too, beside a primary key that only numbers them.
     """
 
-    table: NamedTable
+    table: TableName
     column: str
     primary: bool
     natural: bool = False
@@ -78,7 +78,7 @@ class KeyIndex:
         for key in keys:
             self._add(key)
 
-    def named(self, alias: str, asking: NamedTable) -> Iterator[tuple[ParentKey, Ownership]]:
+    def named(self, alias: str, asking: TableName) -> Iterator[tuple[ParentKey, Ownership]]:
         if alias in self._aliases:
             for ownership in Ownership:
                 yield from ((key, ownership) for key in self._shelves.near((alias, ownership), asking))
@@ -89,7 +89,7 @@ class KeyIndex:
         synonyms = [stem(word) for group in vocabulary.SYNONYMS if alias in map(stem, group) for word in sorted(group)]
         return [*similar, *(word for word in synonyms if word != alias)]
 
-    def namesakes(self, table: NamedTable) -> list[ParentKey]:
+    def namesakes(self, table: TableName) -> list[ParentKey]:
         """The keys of the tables that this one is named after, as `employeepayhistory` is after `employee`."""
         if table.id not in self._namesakes:
             name = "".join(table.telling_words)
@@ -98,7 +98,7 @@ class KeyIndex:
             self._namesakes[table.id] = [key for key in keys if key.primary and key.table is not table]
         return self._namesakes[table.id]
 
-    def primary_of(self, table: NamedTable) -> ParentKey | None:
+    def primary_of(self, table: TableName) -> ParentKey | None:
         return self._primaries.get(table.id)
 
     def _add(self, key: ParentKey) -> None:

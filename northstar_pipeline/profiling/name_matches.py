@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from northstar_pipeline.profiling import vocabulary
-from northstar_pipeline.profiling.entities import NamedTable, Ownership
+from northstar_pipeline.profiling.entities import Ownership, TableName
 from northstar_pipeline.profiling.key_index import KeyIndex, ParentKey
 from northstar_pipeline.profiling.words import ColumnName, stem, stems
 
@@ -15,7 +15,7 @@ _POINTERS = ("via", "to", "by")
 _CLASSIFIERS = frozenset(map(stem, vocabulary.CLASSIFIERS))
 
 
-class Evidence(IntEnum):
+class MatchReason(IntEnum):
     """Why a column may refer to a key, weakest first."""
 
     VALUES = 0  # origin -> airports.faa
@@ -30,7 +30,7 @@ class Match:
     """Among matches with the same evidence, a greater `rank` is better."""
 
     key: ParentKey
-    evidence: Evidence
+    evidence: MatchReason
     rank: tuple[int, ...] = ()
 
     @property
@@ -43,11 +43,11 @@ class _Lookup:
     """A stem to look up. `closeness` orders those with the same evidence."""
 
     alias: str
-    evidence: Evidence
+    evidence: MatchReason
     closeness: int = 0
 
 
-def name_matches(index: KeyIndex, table: NamedTable, column: str) -> list[Match]:
+def name_matches(index: KeyIndex, table: TableName, column: str) -> list[Match]:
     """Best first."""
     name = table.read(column)
     if not name.subject or name.is_measure:
@@ -65,7 +65,7 @@ def name_matches(index: KeyIndex, table: NamedTable, column: str) -> list[Match]
     ]
     # Where many tables share one key's name, the table's own name says which of them it belongs to.
     sharing = (key for key in index.namesakes(table) if key.name == name and key.ownership is Ownership.NONE)
-    matches += [Match(key, Evidence.NAME, (_FIRST,)) for key in sharing]
+    matches += [Match(key, MatchReason.NAME, (_FIRST,)) for key in sharing]
     if own and not is_own_key:
         matches += _own_table_matches(name, own)
     return _best(matches)
@@ -88,15 +88,15 @@ def _best(matches: Iterable[Match]) -> list[Match]:
 
 def _lookups(index: KeyIndex, name: ColumnName) -> Iterator[_Lookup]:
     forms = sorted(stems(name.subject))
-    yield from (_Lookup(form, Evidence.NAME) for form in forms)
+    yield from (_Lookup(form, MatchReason.NAME) for form in forms)
     for part in _unqualified(name):
-        yield from (_Lookup(form, Evidence.QUALIFIED, len(form)) for form in sorted(stems(part)))
+        yield from (_Lookup(form, MatchReason.QUALIFIED, len(form)) for form in sorted(stems(part)))
     points = len(name.subject) > 1 and name.subject[-1] == "via"
     if name.marker or points:
         for form in [stem("".join(name.subject[:-1]))] if points else dict.fromkeys([*forms, stem(name.subject[-1])]):
-            yield from (_Lookup(other, Evidence.SPELLING, len(form)) for other in index.other_spellings(form))
+            yield from (_Lookup(other, MatchReason.SPELLING, len(form)) for other in index.other_spellings(form))
     for closeness, nouns in enumerate(reversed(_nouns_for_role(name))):
-        yield from (_Lookup(form, Evidence.ROLE, closeness) for form in sorted(set(map(stem, nouns))))
+        yield from (_Lookup(form, MatchReason.ROLE, closeness) for form in sorted(set(map(stem, nouns))))
 
 
 def _unqualified(name: ColumnName) -> Iterator[Sequence[str]]:
@@ -137,36 +137,36 @@ def _plays(name: ColumnName, roles: frozenset[str]) -> bool:
 
 def _own_table_matches(name: ColumnName, own: ParentKey) -> list[Match]:
     if _plays(name, vocabulary.OWN_ROLES):
-        return [Match(own, Evidence.ROLE, (_FIRST,))]
+        return [Match(own, MatchReason.ROLE, (_FIRST,))]
     if _plays(name, vocabulary.SUPERIORS):
         # A store's manager is no store, while only a person reports to someone.
         people = set(map(stem, vocabulary.STAFF | vocabulary.USERS))
         if people & own.table.entities.keys():
-            return [Match(own, Evidence.ROLE, (_FIRST,))]
+            return [Match(own, MatchReason.ROLE, (_FIRST,))]
         if "".join(name.subject).endswith(_POINTERS):
-            return [Match(own, Evidence.ROLE, (_LAST,))]
+            return [Match(own, MatchReason.ROLE, (_LAST,))]
     return []
 
 
-def _may_refer(table: NamedTable, name: ColumnName, key: ParentKey, lookup: _Lookup, ownership: Ownership) -> bool:
+def _may_refer(table: TableName, name: ColumnName, key: ParentKey, lookup: _Lookup, ownership: Ownership) -> bool:
     if key.table is table:
         # `order_number` beside `order_id` is a second name for the row, while `parent_order_id` is another row.
-        qualified = lookup.evidence in (Evidence.QUALIFIED, Evidence.ROLE)
+        qualified = lookup.evidence in (MatchReason.QUALIFIED, MatchReason.ROLE)
         return qualified and key.primary and key.name != name and name.marker in (key.name.marker, "id", None)
-    if lookup.evidence is Evidence.NAME:
+    if lookup.evidence is MatchReason.NAME:
         if key.natural and name.marker and name == key.name:
             return True
         same_name = name.subject == key.name.subject
         return ownership >= Ownership.PARTIAL or (key.primary and (name.marker is not None or same_name))
-    if lookup.evidence is Evidence.QUALIFIED:
+    if lookup.evidence is MatchReason.QUALIFIED:
         return ownership >= Ownership.PARTIAL or (key.primary and name.is_identifier)
     # `user_id` is not short for user_roles, which has a `user_id` of its own beside its key.
-    if lookup.evidence is Evidence.SPELLING and name != key.name and name in map(key.table.read, key.table.columns):
+    if lookup.evidence is MatchReason.SPELLING and name != key.name and name in map(key.table.read, key.table.columns):
         return False
     return ownership >= Ownership.LIKELY
 
 
-def _rank(table: NamedTable, name: ColumnName, key: ParentKey, lookup: _Lookup, owns: Ownership) -> tuple[int, ...]:
+def _rank(table: TableName, name: ColumnName, key: ParentKey, lookup: _Lookup, owns: Ownership) -> tuple[int, ...]:
     shared_words = set(table.words) & set(key.table.words)
     # Between `shop_orders` and `shop_customers`, the prefix says nothing against the match.
     rest = [word for word in key.table.telling_words if word not in shared_words]

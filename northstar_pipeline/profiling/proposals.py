@@ -21,7 +21,7 @@ _RESERVED = frozenset(word.lower() for word in DuckDB.Generator.RESERVED_KEYWORD
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedQuery:
     name: str
     title: str
     sql: str
@@ -54,7 +54,7 @@ class _Grouping:
 
 def propose(
     tables: Sequence[TableFacts], relationships: Sequence[Relationship], focus: Collection[int]
-) -> list[Proposal]:
+) -> list[ProposedQuery]:
     """At most eight summaries of the `focus` tables. Each counts every row of its table exactly once."""
     by_id = {table.id: table for table in tables}
     links: defaultdict[int, list[Relationship]] = defaultdict(list)
@@ -63,7 +63,7 @@ def propose(
             links[relationship.link.table].append(relationship)
     chosen = [by_id[table] for table in focus if table in by_id and by_id[table].profile.rows > 1]
     chosen.sort(key=lambda table: (-_promise(table, links[table.id]), -table.profile.rows, table.name))
-    unique: dict[str, Proposal] = {}
+    unique: dict[str, ProposedQuery] = {}
     for _, equals in groupby(chosen[:_MOST_PROPOSALS], key=lambda table: _promise(table, links[table.id])):
         turns = zip_longest(*(islice(_drafts(table, links[table.id], by_id), _MOST_PER_TABLE) for table in equals))
         for proposal in filter(None, chain.from_iterable(turns)):
@@ -90,7 +90,7 @@ def _references(links: Sequence[Relationship]) -> set[str]:
     return {column for relationship in links for column in relationship.link.columns}
 
 
-def _drafts(table: TableFacts, links: Sequence[Relationship], by_id: dict[int, TableFacts]) -> Iterator[Proposal]:
+def _drafts(table: TableFacts, links: Sequence[Relationship], by_id: dict[int, TableFacts]) -> Iterator[ProposedQuery]:
     references = _references(links)
     joins = [_Join(r, by_id[r.link.parent]) for r in links if _is_safe(table, r, by_id[r.link.parent])]
     months = [_by_month("t", column) for column in column_roles.dates(table)[:1]] or [
@@ -148,7 +148,7 @@ def _by_parent(table: TableFacts, join: _Join) -> _Grouping | None:
     return _Grouping(subject, ((f"t.{_name(columns[0])}", columns[0]), *shown), join)
 
 
-def _proposal(table: TableFacts, sums: Sequence[tuple[str, str]], grouping: _Grouping) -> Proposal:
+def _proposal(table: TableFacts, sums: Sequence[tuple[str, str]], grouping: _Grouping) -> ProposedQuery:
     units = [(f"t.{_name(column)}", column) for column in column_roles.currencies(table) if sums]
     groups = list(dict.fromkeys([*grouping.columns, *units]))
     tables = {"t": table, **({"p": grouping.join.parent} if grouping.join else {})}
@@ -169,7 +169,7 @@ def _proposal(table: TableFacts, sums: Sequence[tuple[str, str]], grouping: _Gro
         f"GROUP BY {', '.join(keys)}",
         f"ORDER BY {'' if grouping.dated_by else largest_first}{positions}",
     ]
-    return Proposal(
+    return ProposedQuery(
         normalize_name(f"{table.name}_by_{grouping.subject}"), _title(table, sums, grouping), "\n".join(lines)
     )
 

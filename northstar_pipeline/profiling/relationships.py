@@ -5,7 +5,7 @@ from functools import partial
 from itertools import groupby
 
 from northstar_pipeline.model.profiles import Link, Relationship
-from northstar_pipeline.profiling.candidates import Candidate, CandidateFinder
+from northstar_pipeline.profiling.candidates import CandidateFinder, LinkCandidate
 from northstar_pipeline.profiling.containment import Containment, count_containment, known_containment
 from northstar_pipeline.profiling.facts import TableFacts
 from northstar_pipeline.profiling.shared_connections import Connect, visit
@@ -13,7 +13,7 @@ from northstar_pipeline.warehouses.protocol import Connection
 
 __all__ = ["TableFacts", "find_relationships"]
 
-Choice = list[Candidate]
+Choice = list[LinkCandidate]
 Tables = Mapping[int, TableFacts]
 
 _DECLARED = (99,)
@@ -51,7 +51,7 @@ def _choices(tables: Tables, declared: Sequence[Link]) -> list[Choice]:
         for choice in finder.choices(table)
         if (table.id, frozenset(choice[0].link.columns)) not in settled
     )
-    return [*([Candidate(link, _DECLARED, 0)] for link in links), *filter(None, discovered)]
+    return [*([LinkCandidate(link, _DECLARED, 0)] for link in links), *filter(None, discovered)]
 
 
 def _exists(tables: Tables, link: Link) -> bool:
@@ -85,7 +85,7 @@ def _choose(tables: Tables, choice: Choice, measure: Callable[[Link], Containmen
     return None
 
 
-def _holds(tables: Tables, candidate: Candidate, found: Containment) -> bool:
+def _holds(tables: Tables, candidate: LinkCandidate, found: Containment) -> bool:
     if candidate.strength == _DECLARED:
         return True
     if found.orphans == found.filled:
@@ -97,5 +97,5 @@ def _holds(tables: Tables, candidate: Candidate, found: Containment) -> bool:
     return found.filled - found.orphans >= candidate.share_needed * found.filled
 
 
-def _relationship(candidate: Candidate, found: Containment) -> Relationship:
+def _relationship(candidate: LinkCandidate, found: Containment) -> Relationship:
     return Relationship(candidate.link, found.orphans, found.orphan_percent, candidate.strength == _DECLARED)

@@ -15,7 +15,7 @@ from northstar_pipeline.model.publications import Tag
 from northstar_pipeline.model.rules import AlertRule
 from northstar_pipeline.model.secrets import redact
 from northstar_pipeline.model.values import json_value
-from northstar_pipeline.service.reading.conversations import Entry
+from northstar_pipeline.service.reading.conversations import ConversationEntry
 from northstar_pipeline.service.reading.datasets import Details, Summary
 from northstar_pipeline.service.runs.building import Result
 from northstar_pipeline.service.runs.runs import RunReport
@@ -146,7 +146,7 @@ def problem(found: Problem) -> Document:
     return {"check": found.check, "message": found.detail, **statement}
 
 
-def session(found: Session, conversation: list[Entry] | None = None) -> Document:
+def session(found: Session, conversation: list[ConversationEntry] | None = None) -> Document:
     keys = ("id", "title", "warehouse", "owner", "created_at", "closed")
     document = {key: json_value(getattr(found, key)) for key in keys} | {"drafts": [plain(d) for d in found.drafts]}
     if conversation is not None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
 from northstar_pipeline.cleaning.checks.probes import Probe
-from northstar_pipeline.cleaning.checks.verdicts import Judge, Verdict
+from northstar_pipeline.cleaning.checks.verdicts import CellVerdict, Judge
 from northstar_pipeline.cleaning.scans import aggregate, batches, shares_scans, stacked
 from northstar_pipeline.cleaning.types import TEXT
 from northstar_pipeline.cleaning.values.markers import Markers
@@ -17,7 +17,7 @@ EXAMPLES = 3
 _EXAMPLE_ROWS = 100
 # A column that is refused anyway is not judged to its last value.
 _MOST_FAULTS = 20_000
-_HARMS = (Verdict.ALTERED, Verdict.DROPPED, Verdict.REPLACED)
+_HARMS = (CellVerdict.ALTERED, CellVerdict.DROPPED, CellVerdict.REPLACED)
 _COUNTS = ("filled", "kept", "changed", "lost", "nulls_filled", "nonzero")
 
 Pair = tuple[str | None, str | None]
@@ -39,8 +39,8 @@ class Measure:
     lost: int = 0
     nulls_filled: int = 0
     nonzero: int = 0
-    counts: Counter[Verdict] = field(default_factory=Counter)
-    samples: dict[Verdict, list[Pair]] = field(default_factory=dict)
+    counts: Counter[CellVerdict] = field(default_factory=Counter)
+    samples: dict[CellVerdict, list[Pair]] = field(default_factory=dict)
     complete: bool = True
 
     @classmethod
@@ -51,7 +51,7 @@ class Measure:
     @property
     def figures(self) -> dict[str, int]:
         """Its counts, which add up over rows. Cells that were kept are left out, since most are never judged."""
-        verdicts = {verdict.name: count for verdict, count in self.counts.items() if verdict is not Verdict.KEPT}
+        verdicts = {verdict.name: count for verdict, count in self.counts.items() if verdict is not CellVerdict.KEPT}
         return {name: count for name, count in ({n: getattr(self, n) for n in _COUNTS} | verdicts).items() if count}
 
     def plus(self, figures: Mapping[str, int], less: "Measure") -> "Measure":
@@ -59,20 +59,20 @@ class Measure:
         total = Counter(self.figures)
         total.update(figures)
         total.subtract(less.figures)
-        counts = Counter({verdict: total[verdict.name] for verdict in Verdict})
+        counts = Counter({verdict: total[verdict.name] for verdict in CellVerdict})
         # Only the cells of a fault are shown, and a fault sends the audit to all rows.
-        samples = {verdict: self.samples.get(verdict, []) for verdict in Verdict}
+        samples = {verdict: self.samples.get(verdict, []) for verdict in CellVerdict}
         numbers: dict[str, Any] = {name: total[name] for name in _COUNTS}
         return replace(self, counts=counts, samples=samples, **numbers)
 
     @property
     def real(self) -> int:
-        return self.filled - self.counts[Verdict.MISSING] - self.counts[Verdict.FILLED]
+        return self.filled - self.counts[CellVerdict.MISSING] - self.counts[CellVerdict.FILLED]
 
-    def add(self, cell: str, result: str | None, count: int) -> Verdict:
+    def add(self, cell: str, result: str | None, count: int) -> CellVerdict:
         verdict = self.judge(cell, result)
         self.counts[verdict] += count
-        if verdict is Verdict.JUNK or (result is None and verdict is not Verdict.MISSING):
+        if verdict is CellVerdict.JUNK or (result is None and verdict is not CellVerdict.MISSING):
             self.lost += count
         found = self.samples.setdefault(verdict, [])
         found.append((cell, result))
@@ -121,7 +121,7 @@ def _count_cells(
         if found.get("suspects") or (probe.gated and nulled != found.get("markers", 0)):
             suspects.append(measures[-1])
         elif probe.by_rules:
-            measures[-1].counts[Verdict.MISSING] = nulled
+            measures[-1].counts[CellVerdict.MISSING] = nulled
     return measures, suspects
 
 
@@ -181,7 +181,7 @@ def _judge(connection: Connection, measures: Sequence[Measure]) -> None:
     for place, cell, result, count in _suspect_cells(connection, [found.probe for found in measures]):
         found = measures[int(place)]
         verdict = found.add(cell, result, count)
-        faults += verdict is Verdict.FOREIGN or (verdict in _HARMS and not found.probe.waived)
+        faults += verdict is CellVerdict.FOREIGN or (verdict in _HARMS and not found.probe.waived)
         if faults > _MOST_FAULTS and len(measures) == 1:
             found.complete = False
             return

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from northstar_pipeline.cleaning.checks.measures import EXAMPLES, Measure, Pair
-from northstar_pipeline.cleaning.checks.verdicts import Verdict
+from northstar_pipeline.cleaning.checks.verdicts import CellVerdict
 from northstar_pipeline.cleaning.formats.identifiers import names_identifier
 from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.cleaning import Change, RawTable
@@ -38,35 +38,35 @@ def no_value_loss(found: Measure, raw: RawTable, settings: CleaningSettings) -> 
         yield Fault(name, f"{_counted(found, found.lost, 'real ')} would become NULL ({share})", _lost(found))
     elif found.lost and (name in raw.keys or names_identifier(name)):
         yield Fault(name, f"{_values(found.lost)} would become NULL, and an identifier may lose none", _lost(found))
-    elif dropped := found.counts[Verdict.DROPPED]:
+    elif dropped := found.counts[CellVerdict.DROPPED]:
         message = f"{_counted(found, dropped, 'well-formed ')} would become NULL"
-        yield Fault(name, message, found.samples[Verdict.DROPPED])
-    if altered := found.counts[Verdict.ALTERED]:
+        yield Fault(name, message, found.samples[CellVerdict.DROPPED])
+    if altered := found.counts[CellVerdict.ALTERED]:
         message = f"{_counted(found, altered)} would be misread, or lose a leading zero, a digit or an offset"
-        yield Fault(name, message, found.samples[Verdict.ALTERED])
+        yield Fault(name, message, found.samples[CellVerdict.ALTERED])
     yield from _lost_meanings(found)
 
 
 def _lost_meanings(found: Measure) -> Iterator[Fault]:
     """What a query loses without making any NULL or changing any digit."""
     name, units = found.probe.name, found.judge.units
-    if replaced := found.counts[Verdict.REPLACED]:
+    if replaced := found.counts[CellVerdict.REPLACED]:
         message = f"{_counted(found, replaced, 'real ')} that the query does not name would be replaced by a default"
-        yield Fault(name, message, found.samples[Verdict.REPLACED])
+        yield Fault(name, message, found.samples[CellVerdict.REPLACED])
     elif not found.probe.read and found.changed and found.real and found.kept:
         yield Fault(name, "every value would be replaced, since the query never reads the raw column", found.examples)
-    if 0 < (scaled := found.counts[Verdict.SCALED]) < found.nonzero and found.complete:
+    if 0 < (scaled := found.counts[CellVerdict.SCALED]) < found.nonzero and found.complete:
         message = f"only {scaled:,} of {found.nonzero:,} percentages would be divided by 100"
-        yield Fault(name, message, found.samples[Verdict.SCALED])
+        yield Fault(name, message, found.samples[CellVerdict.SCALED])
     if len(units) > 1 and found.probe.format.units is None:
         message = f"amounts in {len(units)} different units or currencies would become plain numbers"
         yield Fault(name, message, sorted(units.values())[:EXAMPLES])
 
 
 def stable_formats(found: Measure, _raw: RawTable, _settings: CleaningSettings) -> Iterator[Fault]:
-    if foreign := found.counts[Verdict.FOREIGN]:
+    if foreign := found.counts[CellVerdict.FOREIGN]:
         message = f"{_counted(found, foreign, 'well-formed ')} in another format would be misread or lost"
-        yield Fault(found.probe.name, message, found.samples[Verdict.FOREIGN])
+        yield Fault(found.probe.name, message, found.samples[CellVerdict.FOREIGN])
 
 
 VALUE_CHECKS: tuple[Check, ...] = (no_emptied_column, no_value_loss, stable_formats)
@@ -94,7 +94,7 @@ def outcome(check: str, faults: Sequence[Fault], *, refresh: bool) -> CheckResul
 
 def change(found: Measure, why: str) -> Change:
     probe = found.probe
-    missing = found.counts[Verdict.MISSING]
+    missing = found.counts[CellVerdict.MISSING]
     done = []
     if probe.raw_type != probe.type:
         done.append(f"converted from {probe.raw_type} to {probe.type}")
@@ -102,7 +102,7 @@ def change(found: Measure, why: str) -> Change:
         done.append(f"{'trimmed' if probe.by_rules and not probe.format.footnotes else 'rewrote'} {_values(rewritten)}")
     if missing:
         done.append(f"set {missing:,} blank or no-data {'cell' if missing == 1 else 'cells'} to NULL")
-    if filled := found.nulls_filled + found.counts[Verdict.FILLED]:
+    if filled := found.nulls_filled + found.counts[CellVerdict.FILLED]:
         done.append(f"gave {filled:,} empty or no-data {'cell' if filled == 1 else 'cells'} a value")
     if found.lost:
         done.append(f"set {_values(found.lost, 'real ')} to NULL")
@@ -113,7 +113,7 @@ def change(found: Measure, why: str) -> Change:
 
 
 def _lost(found: Measure) -> list[Pair]:
-    verdicts = (Verdict.JUNK, Verdict.DROPPED, Verdict.FOREIGN)
+    verdicts = (CellVerdict.JUNK, CellVerdict.DROPPED, CellVerdict.FOREIGN)
     return [pair for verdict in verdicts for pair in found.samples.get(verdict, ()) if not pair[1]][:EXAMPLES]
 
 

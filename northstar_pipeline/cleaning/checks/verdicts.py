@@ -48,7 +48,7 @@ _SHORTEST_EPOCH = 10
 _SHORTEST_STEM = 3
 
 
-class Verdict(Enum):
+class CellVerdict(Enum):
     KEPT = "kept"
     SCALED = "scaled"
     MISSING = "missing"
@@ -78,15 +78,21 @@ class Judge:
     shown: set[Convention] = field(default_factory=set)
     units: dict[str, tuple[str, str]] = field(default_factory=dict)
 
-    def __call__(self, cell: str, result: str | None) -> Verdict:
+    def __call__(self, cell: str, result: str | None) -> CellVerdict:
         text = cell.strip(WHITESPACE)
         kind = family(self.type)
         if self._is_missing(text, kind):
-            return Verdict.MISSING if result is None else Verdict.KEPT if kind is Family.TEXT else Verdict.FILLED
+            return (
+                CellVerdict.MISSING
+                if result is None
+                else CellVerdict.KEPT
+                if kind is Family.TEXT
+                else CellVerdict.FILLED
+            )
         if kind is Family.TEXT:
             return self._text(text, result)
         if result is not None and self._is_fallback(text, kind):
-            return Verdict.REPLACED
+            return CellVerdict.REPLACED
         if kind is Family.NUMBER and family(self.raw_type) in (Family.TEXT, kind):
             return self._number(text, result)
         if kind is Family.DATE and family(self.raw_type) in (Family.TEXT, kind):
@@ -95,20 +101,20 @@ class Judge:
             return self._boolean(text, result)
         if self.type == TIME:
             return _time_of_day(text, result)
-        return Verdict.JUNK if result is None else Verdict.KEPT
+        return CellVerdict.JUNK if result is None else CellVerdict.KEPT
 
-    def _text(self, text: str, result: str | None) -> Verdict:
+    def _text(self, text: str, result: str | None) -> CellVerdict:
         """Text may be rewritten freely, but not emptied, and a number or a date that stays text is still itself."""
         if result is None or not result.strip(WHITESPACE):
-            return Verdict.JUNK
+            return CellVerdict.JUNK
         if text.isdigit() and result.isdigit():
-            return Verdict.ALTERED if len(result) < len(text) else Verdict.KEPT
+            return CellVerdict.ALTERED if len(result) < len(text) else CellVerdict.KEPT
         if (self.format.date or _OFFSET.search(text)) and (moment := read_moment(result)):
             return _any_kept([self._date(text, str(value)) for value in moment.readings.values()])
         is_number = self.format.number or family(self.raw_type) is Family.NUMBER
         if is_number and read_numeral(text) and (numeral := read_numeral(result)):
             return _any_kept([self._number(text, str(reading.value)) for reading in numeral.readings.values()])
-        return Verdict.KEPT
+        return CellVerdict.KEPT
 
     def _is_fallback(self, text: str, kind: Family) -> bool:
         """Whether a word got its value from a default, as in coalesce(…, 0), and not from a rule about that word."""
@@ -133,32 +139,36 @@ class Judge:
         is_answer = kind is Family.BOOLEAN and text.lower() in UNDECIDED and text.lower() not in self.markers.in_text
         return (text in self.markers or text in self.format.markers) and not is_answer
 
-    def _boolean(self, text: str, result: str | None) -> Verdict:
+    def _boolean(self, text: str, result: str | None) -> CellVerdict:
         if text.lower() not in TRUTH:
             return self._digit_as_boolean(text, result)
         if result == str(TRUTH[text.lower()]).lower():
-            return Verdict.KEPT
+            return CellVerdict.KEPT
         if self.format.words and not any(text.lower() in pair for pair in self.format.words):
-            return Verdict.FOREIGN
-        return Verdict.DROPPED if result is None else Verdict.ALTERED
+            return CellVerdict.FOREIGN
+        return CellVerdict.DROPPED if result is None else CellVerdict.ALTERED
 
-    def _digit_as_boolean(self, text: str, result: str | None) -> Verdict:
+    def _digit_as_boolean(self, text: str, result: str | None) -> CellVerdict:
         if self.format.words and text in _BITS and result != _BITS[text]:
-            return Verdict.FOREIGN
+            return CellVerdict.FOREIGN
         if result is None:
-            return Verdict.JUNK
+            return CellVerdict.JUNK
         code = re.sub(r"\.0+$", "", text) if self.raw_type != TEXT else text
-        return Verdict.ALTERED if code not in _BITS and not self._names(code) and read_numeral(text) else Verdict.KEPT
+        return (
+            CellVerdict.ALTERED
+            if code not in _BITS and not self._names(code) and read_numeral(text)
+            else CellVerdict.KEPT
+        )
 
-    def _number(self, text: str, result: str | None) -> Verdict:
+    def _number(self, text: str, result: str | None) -> CellVerdict:
         numeral = read_numeral(text)
         if numeral is None:
             return _unread(text, Family.NUMBER) if result is None else self._extracted(text, result)
         if result is not None and self.format.number is None and self._is_new_unit(text, result):
-            return Verdict.FOREIGN
+            return CellVerdict.FOREIGN
         mark = self._convention(_MARKS) if self.raw_type == TEXT else Convention.POINT
         if (mark and mark not in numeral.readings) or self._other_unit(numeral):
-            return Verdict.FOREIGN
+            return CellVerdict.FOREIGN
         if result is not None and not numeral.leading_zero:
             agreeing = [
                 candidate
@@ -167,10 +177,10 @@ class Judge:
             ]
             if agreeing:
                 scaled = numeral.unit == PERCENT and float(result) != float(numeral.readings[agreeing[0]].value)
-                return self._kept(agreeing, Verdict.SCALED if scaled else Verdict.KEPT)
+                return self._kept(agreeing, CellVerdict.SCALED if scaled else CellVerdict.KEPT)
         if self._new_spelling(numeral, mark or Convention.POINT):
-            return Verdict.FOREIGN
-        return Verdict.DROPPED if result is None else Verdict.ALTERED
+            return CellVerdict.FOREIGN
+        return CellVerdict.DROPPED if result is None else CellVerdict.ALTERED
 
     def _other_unit(self, numeral: Numeral) -> bool:
         if self.format.number is None or numeral.unit == self.format.number.unit or numeral.text == "0":
@@ -203,43 +213,45 @@ class Judge:
         self.units[quantity.unit] = min(self.units.get(quantity.unit, (text, result)), (text, result))
         return self.format.units is not None and quantity.unit not in self.format.units
 
-    def _extracted(self, text: str, written: str) -> Verdict:
+    def _extracted(self, text: str, written: str) -> CellVerdict:
         """A number that the query took out of other text, such as "-12.5 kg", must keep its sign and its digits."""
         quantity, result = read_quantity(text), Decimal(written)
         if quantity is None:
-            return Verdict.ALTERED if _real_date(read_moment(text)) or _is_part(result, text) else Verdict.KEPT
+            return CellVerdict.ALTERED if _real_date(read_moment(text)) or _is_part(result, text) else CellVerdict.KEPT
         if self._is_new_unit(text, written):
-            return Verdict.FOREIGN
+            return CellVerdict.FOREIGN
         mark = self._convention(_MARKS)
         readings = quantity.numeral.readings
         values = {candidate: reading.value for candidate, reading in readings.items() if mark in (None, candidate)}
         if not values:
-            return Verdict.FOREIGN
+            return CellVerdict.FOREIGN
         if (
             quantity.bounded
             or quantity.numeral.leading_zero
             or (quantity.negative and not result.is_nan() and result > 0)
         ):
-            return Verdict.ALTERED
+            return CellVerdict.ALTERED
         if agreeing := [candidate for candidate, value in values.items() if value == result.copy_abs()]:
             return (
-                Verdict.ALTERED if result and quantity.multiplied and quantity.unit != PERCENT else self._kept(agreeing)
+                CellVerdict.ALTERED
+                if result and quantity.multiplied and quantity.unit != PERCENT
+                else self._kept(agreeing)
             )
         same_digits = significant_digits(result) in map(significant_digits, values.values())
-        return Verdict.KEPT if quantity.multiplied and same_digits else Verdict.ALTERED
+        return CellVerdict.KEPT if quantity.multiplied and same_digits else CellVerdict.ALTERED
 
-    def _date(self, text: str, result: str | None) -> Verdict:
+    def _date(self, text: str, result: str | None) -> CellVerdict:
         moment = read_moment(gregorian(text) if self.format.date and self.format.date.buddhist else text)
         if moment is None:
             return _unread(text, Family.DATE) if result is None else _unknown_date(text, result)
         if self.format.date and _real_date(moment) and says_less(moment, self.format.date):
-            return Verdict.FOREIGN
+            return CellVerdict.FOREIGN
         order = self._convention(ORDERS)
         readings = {candidate: value for candidate, value in moment.readings.items() if order in (None, candidate)}
         if result is None and order not in readings and not _real_date(moment):
-            return Verdict.JUNK
+            return CellVerdict.JUNK
         if not readings and order:
-            return Verdict.FOREIGN
+            return CellVerdict.FOREIGN
         if result is not None and moment.exact:
             agreeing = [
                 candidate
@@ -249,8 +261,8 @@ class Judge:
             if agreeing:
                 return self._kept(agreeing)
         if self.format.date and set(moment.layouts.values()).isdisjoint(usual_layouts(self.format.date)):
-            return Verdict.FOREIGN
-        return Verdict.DROPPED if result is None else Verdict.ALTERED
+            return CellVerdict.FOREIGN
+        return CellVerdict.DROPPED if result is None else CellVerdict.ALTERED
 
     def _centuries(self, value: datetime, layout: str) -> list[datetime]:
         """A query may know that a two-digit year is a century earlier, and must where the column's years show it."""
@@ -263,7 +275,7 @@ class Judge:
     def _convention(self, among: tuple[Convention, ...]) -> Convention | None:
         return self.format.convention if self.format.convention in among and not self.format.by_files else None
 
-    def _kept(self, agreeing: list[Convention], verdict: Verdict = Verdict.KEPT) -> Verdict:
+    def _kept(self, agreeing: list[Convention], verdict: CellVerdict = CellVerdict.KEPT) -> CellVerdict:
         if len(agreeing) == 1:
             self.shown.add(agreeing[0])
         return verdict
@@ -274,8 +286,8 @@ def _real_date(moment: Moment | None) -> bool:
     return moment is not None and any(order in moment.readings for order in ORDERS[:2])
 
 
-def _any_kept(verdicts: list[Verdict]) -> Verdict:
-    return Verdict.KEPT if Verdict.KEPT in verdicts or not verdicts else verdicts[0]
+def _any_kept(verdicts: list[CellVerdict]) -> CellVerdict:
+    return CellVerdict.KEPT if CellVerdict.KEPT in verdicts or not verdicts else verdicts[0]
 
 
 def _is_part(result: Decimal, text: str) -> bool:
@@ -295,36 +307,36 @@ def _one_number(text: str) -> Decimal | None:
     return Decimal(re.sub("[^0-9.]", "", re.sub(_RARE_POINT, ".", digits)))
 
 
-def _unknown_date(text: str, result: str) -> Verdict:
+def _unknown_date(text: str, result: str) -> CellVerdict:
     """For a date that only the query can read."""
     if text.isdigit() and len(text) >= _SHORTEST_EPOCH and _MISCOUNTED.match(result):
-        return Verdict.FOREIGN
+        return CellVerdict.FOREIGN
     losses = (clocks.loses_its_zone, clocks.loses_its_half, clocks.loses_its_century)
-    return Verdict.ALTERED if any(loses(text, result) for loses in losses) else Verdict.KEPT
+    return CellVerdict.ALTERED if any(loses(text, result) for loses in losses) else CellVerdict.KEPT
 
 
-def _time_of_day(text: str, result: str | None) -> Verdict:
+def _time_of_day(text: str, result: str | None) -> CellVerdict:
     clock = clocks.read_clock(text)
     if result is None:
-        return Verdict.JUNK if clock is None else Verdict.DROPPED
+        return CellVerdict.JUNK if clock is None else CellVerdict.DROPPED
     if _OFFSET.search(text) or (clock is None and _real_date(read_moment(text))):
-        return Verdict.ALTERED
+        return CellVerdict.ALTERED
     # Only the query knows whether 12:34 is minutes and seconds.
     meant = (clock, clocks.read_clock(f"00:{text}"))
-    return Verdict.KEPT if clock is None or clocks.read_clock(result) in meant else Verdict.ALTERED
+    return CellVerdict.KEPT if clock is None or clocks.read_clock(result) in meant else CellVerdict.ALTERED
 
 
-def _unread(text: str, kind: Family) -> Verdict:
+def _unread(text: str, kind: Family) -> CellVerdict:
     """For a cell that became NULL, and is not of its column's kind."""
     if is_junk(text):
-        return Verdict.JUNK
+        return CellVerdict.JUNK
     text = "".join(character for character in text if unicodedata.category(character) != "Cf")
     quantity = read_quantity(text)
     well_formed = (quantity and quantity.alone) or read_numeral(text) or _real_date(read_moment(text))
     if well_formed or _FIGURE.match(text) or clocks.NAMED_ZONE.search(text):
-        return Verdict.FOREIGN
+        return CellVerdict.FOREIGN
     legible = _MARKED_NUMBER.fullmatch(text) if kind is Family.NUMBER else _WITH_YEAR.search(text)
-    return Verdict.DROPPED if legible else Verdict.JUNK
+    return CellVerdict.DROPPED if legible else CellVerdict.JUNK
 
 
 def _same_time(value: datetime, result: str) -> bool:

@@ -7,11 +7,13 @@ import typer
 from northstar_pipeline.cli import arguments as a
 from northstar_pipeline.cli.confirming import confirm_and_apply
 from northstar_pipeline.cli.shell import DONE, FAILED, Reply, Shell, command
-from northstar_pipeline.model.plans import Side
+from northstar_pipeline.model.plans import PreferredSide
 
 app = typer.Typer()
 
-Keep = Annotated[Side | None, typer.Option(help="Which side wins where a file and the catalog have both changed.")]
+Keep = Annotated[
+    PreferredSide | None, typer.Option(help="Which side wins where a file and the catalog have both changed.")
+]
 
 
 @command(app)

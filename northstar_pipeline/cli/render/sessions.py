@@ -2,10 +2,10 @@
 
 from northstar_pipeline.cli.render import text
 from northstar_pipeline.model.conversations import Session
-from northstar_pipeline.service.reading.conversations import Entry
+from northstar_pipeline.service.reading.conversations import ConversationEntry
 
 
-def show(session: Session, conversation: list[Entry]) -> None:
+def show(session: Session, conversation: list[ConversationEntry]) -> None:
     text.say(f"Session {session.id}: {session.title}" + (" (closed)" if session.closed else ""), "bold")
     text.section("Conversation", map(_line, conversation))
     for draft in session.drafts:
@@ -24,7 +24,7 @@ def show(session: Session, conversation: list[Entry]) -> None:
         )
 
 
-def _line(entry: Entry) -> str:
+def _line(entry: ConversationEntry) -> str:
     if alert := entry.alert:
         return (
             f"{'resolved' if alert.resolved_at else 'alert'}: {alert.dataset}: {alert.label.caption}. {alert.message}"

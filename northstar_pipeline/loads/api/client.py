@@ -28,7 +28,7 @@ _PASSING_FAULTS = (httpx.TimeoutException, httpx.NetworkError, httpx.RemoteProto
 logging.getLogger(httpx.__name__).setLevel(logging.WARNING)
 
 
-class UnreachableError(SourceError):
+class ApiUnreachableError(SourceError):
     """The request may have been right, but the network or a rate limit kept the answer away."""
 
 
@@ -66,7 +66,7 @@ def resolved(base: httpx.URL, link: str) -> httpx.URL:
     return url
 
 
-class Client:
+class ApiClient:
     def __init__(self, url: str, settings: ApiSettings) -> None:
         try:
             written = httpx.URL(expand(url))
@@ -94,7 +94,7 @@ class Client:
             except httpx.HTTPError as error:
                 raise self._unreachable(url, error) from None
             except StatusError as error:
-                raise (UnreachableError(str(error)) if error.pause is not None else error) from None
+                raise (ApiUnreachableError(str(error)) if error.pause is not None else error) from None
             if reply.response.is_success:
                 return reply
             url = resolved(url, reply.response.headers["Location"])
@@ -107,7 +107,7 @@ class Client:
             return reply
         refusal = self._refusal(reply)
         if _is_passing(refusal) and (refusal.pause or 0) > _LONGEST_WAIT:
-            raise UnreachableError(
+            raise ApiUnreachableError(
                 f"{shown(url)} asks for a pause of {refusal.pause:.0f} seconds. Run again after that."
             )
         raise refusal
@@ -132,10 +132,10 @@ class Client:
 
     def _unreachable(self, url: httpx.URL, error: httpx.HTTPError) -> SourceError:
         if isinstance(error, httpx.TimeoutException):
-            return UnreachableError(
+            return ApiUnreachableError(
                 f"{shown(url)} timed out. Run again, or raise `timeout` in the source's api settings."
             )
-        return UnreachableError(
+        return ApiUnreachableError(
             f"{shown(url)} could not be read: {excerpt(str(error)).rstrip('.')}. "
             "Check the URL and the network, and run again."
         )

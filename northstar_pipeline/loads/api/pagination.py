@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx2 as httpx
 
-from northstar_pipeline.loads.api.client import Client, StatusError, UnreachableError, resolved, shown
+from northstar_pipeline.loads.api.client import ApiClient, ApiUnreachableError, StatusError, resolved, shown
 from northstar_pipeline.loads.api.detection import may_be_a_page, ways_to_try
 from northstar_pipeline.loads.api.page import Page, read_page, value_at
 from northstar_pipeline.model.api_settings import ApiSettings, Paging
@@ -49,7 +49,9 @@ class _Progress:
         return last.hints.total == self.records or last.hints.pages == self.pages
 
 
-def all_pages(client: Client, start: httpx.URL, settings: ApiSettings, record_path: str | None) -> Iterator[list[Any]]:
+def all_pages(
+    client: ApiClient, start: httpx.URL, settings: ApiSettings, record_path: str | None
+) -> Iterator[list[Any]]:
     progress = _Progress()
     url = _numbered(start, settings, progress) if settings.paging in _NUMBERED else start
     page = read_page(client.get(url), record_path, needs_list=settings.paging not in (*_BY_LINK, Paging.NONE))
@@ -97,7 +99,7 @@ def _shifted_records(last: Page, page: Page) -> int:
 
 
 def _second_page(
-    client: Client, start: httpx.URL, first: Page, settings: ApiSettings, progress: _Progress
+    client: ApiClient, start: httpx.URL, first: Page, settings: ApiSettings, progress: _Progress
 ) -> tuple[ApiSettings, Page | None]:
     """Find how the API pages, if the first reply may not be all. An API ignores or refuses a wrong parameter."""
     hints = first.hints
@@ -112,7 +114,7 @@ def _second_page(
             continue
         try:
             page = read_page(client.get(url), first.record_path, needs_list=True)
-        except UnreachableError:
+        except ApiUnreachableError:
             raise
         except SourceError:
             continue
@@ -175,7 +177,9 @@ def _numbered(start: httpx.URL, settings: ApiSettings, progress: _Progress) -> h
     return start.copy_set_param(_param(settings), number)
 
 
-def _following(client: Client, url: httpx.URL, last: Page, settings: ApiSettings, progress: _Progress) -> Page | None:
+def _following(
+    client: ApiClient, url: httpx.URL, last: Page, settings: ApiSettings, progress: _Progress
+) -> Page | None:
     """The page at `url`, or None if the API has shown that it lies past the end."""
     if not progress.is_new(str(url)) or progress.empty_in_a_row >= _MOST_EMPTY_IN_A_ROW:
         raise SourceError(f"The pages of {shown(url)} go round in a loop after page {progress.pages}. {_CHECK_PAGING}")

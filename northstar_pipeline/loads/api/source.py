@@ -18,14 +18,14 @@ def table_keys(source: SourceSettings) -> list[SourceTable]:
 def extract(source: SourceSettings, key: str, scratch: Path, since: tuple[str, str] | None = None) -> Iterator[Extract]:
     """Reads every page on entry, so that a failed page gives no rows at all."""
     # Imported here so that listing sources stays light.
-    from northstar_pipeline.loads.api.client import Client, shown
+    from northstar_pipeline.loads.api.client import ApiClient, shown
     from northstar_pipeline.loads.api.pagination import all_pages
     from northstar_pipeline.loads.nested.exclusions import key_remover
     from northstar_pipeline.loads.reading import blamed_on
     from northstar_pipeline.loads.record_spool import RecordSpool
 
     scratch.mkdir(parents=True, exist_ok=True)
-    with closing(Client(source.url, source.api)) as client:
+    with closing(ApiClient(source.url, source.api)) as client:
         url = client.url
         if since is not None and source.api.since_param is not None:
             url = url.copy_set_param(source.api.since_param, since[1])

@@ -41,28 +41,28 @@ _MARKER = re.compile(
 _LONGEST_VALUE = 64
 
 
-class Kind(Enum):
+class CellKind(Enum):
     EMPTY = auto()
     NUMBER = auto()
     DATE = auto()
     TEXT = auto()
 
 
-VALUES = (Kind.NUMBER, Kind.DATE)
+VALUES = (CellKind.NUMBER, CellKind.DATE)
 
 
-def kind_of(cell: str) -> Kind:
+def kind_of(cell: str) -> CellKind:
     cell = cell.strip()
-    return Kind.TEXT if len(cell) > _LONGEST_VALUE else _kind_of(cell)
+    return CellKind.TEXT if len(cell) > _LONGEST_VALUE else _kind_of(cell)
 
 
 @lru_cache(maxsize=8192)
-def _kind_of(cell: str) -> Kind:
+def _kind_of(cell: str) -> CellKind:
     if _MARKER.fullmatch(cell):
-        return Kind.EMPTY
+        return CellKind.EMPTY
     if _DATE.fullmatch(cell):
-        return Kind.DATE
-    return Kind.NUMBER if _NUMBER.fullmatch(cell) else Kind.TEXT
+        return CellKind.DATE
+    return CellKind.NUMBER if _NUMBER.fullmatch(cell) else CellKind.TEXT
 
 
 def number_of(cell: str, decimal_mark: str) -> tuple[float, int] | None:
@@ -84,14 +84,14 @@ def column_of(rows: Sequence[Row], index: int) -> list[str]:
     return [cell_at(row, index) for row in rows]
 
 
-def column_kinds(rows: Sequence[Row]) -> list[Kind]:
+def column_kinds(rows: Sequence[Row]) -> list[CellKind]:
     """The kind of most of each column's filled cells."""
-    counts: list[Counter[Kind]] = [Counter() for _ in range(max((len(row.cells) for row in rows), default=0))]
+    counts: list[Counter[CellKind]] = [Counter() for _ in range(max((len(row.cells) for row in rows), default=0))]
     for row in rows:
         for count, cell in zip(counts, row.cells, strict=False):
-            if cell and (kind := kind_of(cell)) is not Kind.EMPTY:
+            if cell and (kind := kind_of(cell)) is not CellKind.EMPTY:
                 count[kind] += 1
-    return [count.most_common(1)[0][0] if count else Kind.EMPTY for count in counts]
+    return [count.most_common(1)[0][0] if count else CellKind.EMPTY for count in counts]
 
 
 def filled(row: Row) -> list[str]:
@@ -105,7 +105,7 @@ def has_values(row: Row) -> bool:
 def is_prose(cell: str) -> bool:
     """Several words, or as much in a script that puts no spaces between them."""
     is_long = len(cell.split()) > 1 or sum(unicodedata.east_asian_width(letter) in "WF" for letter in cell[:20]) > 7
-    return is_long and kind_of(cell) is Kind.TEXT
+    return is_long and kind_of(cell) is CellKind.TEXT
 
 
 def is_sentence(row: Row, record: Row) -> bool:

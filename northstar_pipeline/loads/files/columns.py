@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from northstar_pipeline.loads.files.cells import (
     YEAR,
-    Kind,
+    CellKind,
     column_kinds,
     column_of,
     kind_of,
@@ -32,7 +32,7 @@ class Amount:
 class Columns:
     """What a table's columns are for, going by its first rows."""
 
-    kinds: Sequence[Kind]
+    kinds: Sequence[CellKind]
     amounts: Sequence[Amount]
     # Those that tell rows apart: names, dates, years and codes.
     keys: Sequence[int]
@@ -40,16 +40,16 @@ class Columns:
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Columns":
         kinds = column_kinds(rows)
-        numbers = [column for column, kind in enumerate(kinds) if kind is Kind.NUMBER]
+        numbers = [column for column, kind in enumerate(kinds) if kind is CellKind.NUMBER]
         cells = {
-            column: [cell for cell in column_of(rows, column) if kind_of(cell) is Kind.NUMBER] for column in numbers
+            column: [cell for cell in column_of(rows, column) if kind_of(cell) is CellKind.NUMBER] for column in numbers
         }
-        label = next((column for column, kind in enumerate(kinds) if kind in (Kind.TEXT, Kind.DATE)), 1)
+        label = next((column for column, kind in enumerate(kinds) if kind in (CellKind.TEXT, CellKind.DATE)), 1)
         amounts = [column for column in numbers if not all(map(YEAR.fullmatch, cells[column]))]
         # Whole numbers to the left of the names are codes.
         measures = [column for column in amounts if column >= label or not "".join(cells[column]).isdecimal()]
         amounts = measures or [column for column in amounts if not counts_up(cells[column])]
-        keys = [column for column, kind in enumerate(kinds) if kind is not Kind.EMPTY and column not in amounts]
+        keys = [column for column, kind in enumerate(kinds) if kind is not CellKind.EMPTY and column not in amounts]
         if len(amounts) > _MOST_AMOUNTS:
             amounts = sorted(amounts, key=lambda column: -len(cells[column]) // 5)[: 3 * _MOST_AMOUNTS]
             amounts = sorted(amounts[:4] + amounts[4 :: math.ceil((len(amounts) - 4) / 4)])
@@ -58,7 +58,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Run:
+class RecordRun:
     """Plain records that were added up elsewhere, from `line` on. `sums` has one for each of `Columns.amounts`."""
 
     line: int
@@ -73,7 +73,7 @@ def second_table(names: Sequence[str], rows: Sequence[Row], columns: Columns) ->
         is_between = bool(columns.amounts) and columns.amounts[0].index < column < columns.amounts[-1].index
         labels = column_of(rows, column)
         is_own = len(set(labels)) * 2 > sum(map(bool, labels)) and labels != column_of(rows, columns.keys[0])
-        if is_apart and is_between and is_own and columns.kinds[column] is Kind.TEXT:
+        if is_apart and is_between and is_own and columns.kinds[column] is CellKind.TEXT:
             return column
     return None
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from northstar_pipeline.loads.files.cells import (
     VALUES,
     YEAR,
-    Kind,
+    CellKind,
     cell_at,
     column_kinds,
     column_of,
@@ -28,9 +28,11 @@ class Comparison:
         valued = [column for column, kind in enumerate(self.kinds[: len(own)]) if kind in VALUES]
         # Text over values, or a date over numbers.
         dates = [
-            column for column in valued if column and (own[column], self.kinds[column]) == (Kind.DATE, Kind.NUMBER)
+            column
+            for column in valued
+            if column and (own[column], self.kinds[column]) == (CellKind.DATE, CellKind.NUMBER)
         ]
-        self.contrasts = sorted(dates + [column for column in valued if own[column] is Kind.TEXT])
+        self.contrasts = sorted(dates + [column for column in valued if own[column] is CellKind.TEXT])
         if 0 < len(self.contrasts) < 3:
             # A word such as "pending" that also stands among the values names nothing.
             records = [other for other in self.body if has_values(other) and other.cells != row.cells]

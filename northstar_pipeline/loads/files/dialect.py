@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, takewhile
 
-from northstar_pipeline.loads.files.cells import VALUES, Kind, column_kinds, kind_of
+from northstar_pipeline.loads.files.cells import VALUES, CellKind, column_kinds, kind_of
 from northstar_pipeline.loads.files.fields import Dialect, Row, Splitter
 from northstar_pipeline.loads.files.header import SAMPLE_ROWS, find_start
 from northstar_pipeline.loads.files.layout import MOST_COMMENTS
@@ -105,7 +105,9 @@ def _find_delimiter(lines: Sequence[str], quote: str, settings: ReadSettings) ->
         return best
     # The header is one field. Lines that split all the same mean a broken table, unless they are numbers like 1,5.
     for delimiter, rows in samples.items():
-        split = [row for row in rows if len(row.cells) > 1 and kind_of(delimiter.join(row.cells)) is not Kind.NUMBER]
+        split = [
+            row for row in rows if len(row.cells) > 1 and kind_of(delimiter.join(row.cells)) is not CellKind.NUMBER
+        ]
         if len(split) * 2 >= len(rows) > 0 and not all(row.cells[1].startswith(" ") for row in split):
             return delimiter
     return "" if most_rows or not samples else next(iter(samples))

@@ -8,7 +8,7 @@ from pathlib import Path
 from northstar_pipeline.loads.files.dialect import SAMPLE_LINES, find_dialect, read_head, split_rows
 from northstar_pipeline.loads.files.fields import Dialect, Row, Splitter
 from northstar_pipeline.loads.files.header import SAMPLE_ROWS
-from northstar_pipeline.loads.files.layout import Table, find_tables
+from northstar_pipeline.loads.files.layout import FoundTable, find_tables
 from northstar_pipeline.loads.files.remarks import Tally, without_blanks
 from northstar_pipeline.loads.files.text import open_text, read_lines
 from northstar_pipeline.model.errors import SourceError
@@ -25,7 +25,7 @@ class Head:
     dialect: Dialect
     rows: list[Row]
     blanks: Tally
-    table: Table
+    table: FoundTable
 
     @property
     def lines(self) -> int:
@@ -62,7 +62,9 @@ def last_lines(path: Path, most: int = _TAIL_LINES) -> list[bytes]:
         return file.read().splitlines(keepends=True)[1:][-most:]
 
 
-def read_tail(head: Head, lines: list[bytes], last_line: int, settings: ReadSettings) -> tuple[Table, list[Row]] | None:
+def read_tail(
+    head: Head, lines: list[bytes], last_line: int, settings: ReadSettings
+) -> tuple[FoundTable, list[Row]] | None:
     """The table that the head and these last lines make, and its records among them. None if they make several."""
     first = max(last_line - len(lines) + 1, head.rows[-1].line + 1)
     texts = [line.decode(errors="replace") for line in lines[max(len(lines) - (last_line - first + 1), 0) :]]

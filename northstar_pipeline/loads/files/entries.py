@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from northstar_pipeline.loads.files.cells import Kind, cell_at, column_of, kind_of, number_of
-from northstar_pipeline.loads.files.columns import Columns, Run
+from northstar_pipeline.loads.files.cells import CellKind, cell_at, column_of, kind_of, number_of
+from northstar_pipeline.loads.files.columns import Columns, RecordRun
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.labels import TotalWord, total_word
 
@@ -36,14 +36,14 @@ class Entry:
     has_marker: bool = False
 
 
-def read_entries(rows: Sequence[Row], columns: Columns, runs: Sequence[Run]) -> tuple[list[Entry], list[float]]:
+def read_entries(rows: Sequence[Row], columns: Columns, runs: Sequence[RecordRun]) -> tuple[list[Entry], list[float]]:
     """The entries in the file's order, and the size of a step in each column of amounts."""
     scaled = [_in_steps(rows, columns, runs, position) for position in range(len(columns.amounts))]
     by_row = list(zip(*(values for values, _ in scaled), strict=True))
     entries = [Entry(row, values) for row, values in zip(rows, by_row, strict=False)]
     for column in columns.keys:
         _read_key(entries, column, columns, len(rows) + sum(run.count for run in runs))
-    unused = [column for column, kind in enumerate(columns.kinds) if kind is Kind.EMPTY]
+    unused = [column for column, kind in enumerate(columns.kinds) if kind is CellKind.EMPTY]
     for entry in entries:
         pairs = zip(columns.amounts, entry.amounts, strict=True)
         strays = [cell for amount, value in pairs if value is None and (cell := cell_at(entry.row, amount.index))]
@@ -59,7 +59,7 @@ def read_entries(rows: Sequence[Row], columns: Columns, runs: Sequence[Run]) -> 
 
 
 def _in_steps(
-    rows: Sequence[Row], columns: Columns, runs: Sequence[Run], position: int
+    rows: Sequence[Row], columns: Columns, runs: Sequence[RecordRun], position: int
 ) -> tuple[list[int | None], float]:
     amount = columns.amounts[position]
     cells = column_of(rows, amount.index)
@@ -77,18 +77,18 @@ def _read_key(entries: Sequence[Entry], column: int, columns: Columns, size: int
     cells = ["" if (cell := cell_at(entry.row, column)) in "-–—" else cell for entry in entries]
     counts = Counter(cells)
     # Such as "All years" or "2019-2023" among years.
-    strange = (Kind.TEXT, Kind.DATE) if kind is Kind.NUMBER else (Kind.TEXT,) * (kind is Kind.DATE)
+    strange = (CellKind.TEXT, CellKind.DATE) if kind is CellKind.NUMBER else (CellKind.TEXT,) * (kind is CellKind.DATE)
     misfits = {cell for cell in counts if strange and kind_of(cell) in strange and not _CODE.fullmatch(cell)}
     words = {cell: word for cell in counts if (word := total_word(cell))}
     if sum(counts[cell] for cell in words) > max(0.6 * size, 2):
         # As in a column that says "Total population" on every row.
         words = {}
     is_usual = counts[""] <= (0.4 if column < max(columns.amounts[0].index, 1) else 0.02) * size
-    has_dates = kind is Kind.DATE and len(counts) * 4 > min(len(entries), 100)
+    has_dates = kind is CellKind.DATE and len(counts) * 4 > min(len(entries), 100)
     for entry, cell in zip(entries, cells, strict=True):
         entry.has_gap |= cell in misfits or (is_usual and not cell)
         entry.is_plain |= has_dates and bool(cell) and cell not in misfits
         if words.get(cell, TotalWord.NONE) > entry.word:
             entry.word, entry.label = words[cell], cell
-        elif not entry.label and (kind is Kind.TEXT or cell in misfits):
+        elif not entry.label and (kind is CellKind.TEXT or cell in misfits):
             entry.label = cell

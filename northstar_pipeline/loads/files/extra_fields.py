@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from northstar_pipeline.loads.files.cells import VALUES, Kind, column_kinds, excerpt, kind_of
+from northstar_pipeline.loads.files.cells import VALUES, CellKind, column_kinds, excerpt, kind_of
 from northstar_pipeline.loads.files.fields import Row
-from northstar_pipeline.loads.files.layout import Table
+from northstar_pipeline.loads.files.layout import FoundTable
 from northstar_pipeline.loads.files.remarks import examples
 from northstar_pipeline.model.errors import QuestionError
 from northstar_pipeline.model.questions import Choice, Question
@@ -17,7 +17,7 @@ _MEANINGS = {
 }
 
 
-def place_extra_fields(table: Table, long: Sequence[Row], share: float) -> str:
+def place_extra_fields(table: FoundTable, long: Sequence[Row], share: float) -> str:
     """Columns of their own if it is the header that is short. `share` of the records are like those in `long`."""
     width, first = len(table.names), long[0]
     usual = usual_kinds(table)
@@ -38,18 +38,18 @@ def place_extra_fields(table: Table, long: Sequence[Row], share: float) -> str:
     )
 
 
-def seems_shifted(row: Row, usual: Sequence[Kind]) -> bool:
+def seems_shifted(row: Row, usual: Sequence[CellKind]) -> bool:
     """Whether it has text where the other rows have values, as when a delimiter is missing or one too many."""
-    return any(kind in VALUES and kind_of(cell) is Kind.TEXT for kind, cell in zip(usual, row.cells, strict=False))
+    return any(kind in VALUES and kind_of(cell) is CellKind.TEXT for kind, cell in zip(usual, row.cells, strict=False))
 
 
-def usual_kinds(table: Table) -> list[Kind]:
+def usual_kinds(table: FoundTable) -> list[CellKind]:
     return column_kinds([row for row in table.sample if len(row.cells) == len(table.names)])
 
 
-def _seems_split(row: Row, width: int, usual: Sequence[Kind]) -> bool:
+def _seems_split(row: Row, width: int, usual: Sequence[CellKind]) -> bool:
     """Whether a number or a text seems cut at its comma, so that the cells after it stand in the wrong columns."""
     last, extra = row.cells[width - 1 : width + 1]
     spaces = [cell.startswith(" ") for cell in row.cells[1:]]
-    is_number = last[-1:].isdecimal() and kind_of(extra) is Kind.NUMBER and len(extra.partition(".")[0]) <= 3
+    is_number = last[-1:].isdecimal() and kind_of(extra) is CellKind.NUMBER and len(extra.partition(".")[0]) <= 3
     return is_number or any(spaces) != all(spaces) or seems_shifted(row, usual)

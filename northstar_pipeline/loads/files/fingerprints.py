@@ -25,7 +25,7 @@ _FINELY_SETTLED_NS = 200_000_000
 
 
 @dataclass(frozen=True)
-class Scan:
+class FileScan:
     """What one pass over a file's bytes tells. `status` is from before the pass."""
 
     mark: FileMark
@@ -63,18 +63,18 @@ def current_mark(base: Path, known: FileMark) -> FileMark | None:
     return mark if mark and mark.digest == known.digest else None
 
 
-def scan(base: Path, path: str, known: FileMark | None = None, loaded: FilePart | None = None) -> Scan:
+def scan(base: Path, path: str, known: FileMark | None = None, loaded: FilePart | None = None) -> FileScan:
     """Hashes the file, unless its size and times are those of `known`."""
     size, modified, changed = status = status_of(base / path)
     if known and status == (known.size, known.modified_ns, known.changed_ns):
-        return Scan(known, status)
+        return FileScan(known, status)
     trusted_change = _if_settled(changed)
     start = loaded.size if loaded and loaded.size < size else 0
     ahead = _ahead.pop(base / path, None)
     is_ahead = known and ahead and (ahead.status, ahead.start) == (status, start)
     first, whole = ahead.digests.result() if ahead and is_ahead else _digests(base / path, start, _CHUNK)
     has_grown = bool(start and loaded and first == loaded.digest)
-    return Scan(FileMark(path, size, modified, trusted_change, whole), status, has_grown)
+    return FileScan(FileMark(path, size, modified, trusted_change, whole), status, has_grown)
 
 
 def _digests(path: Path, start: int, chunk_size: int) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from northstar_pipeline.loads.files.cells import excerpt
 from northstar_pipeline.loads.files.comparison import Comparison
 from northstar_pipeline.loads.files.extra_fields import QUESTION, place_extra_fields, seems_shifted, usual_kinds
 from northstar_pipeline.loads.files.fields import BLANKS, Row
-from northstar_pipeline.loads.files.layout import Table, Wanted, find_tables, main_position
+from northstar_pipeline.loads.files.layout import FoundTable, Wanted, find_tables, main_position
 from northstar_pipeline.loads.files.remarks import Tally, examples, kept, listed, report, without_blanks
 from northstar_pipeline.loads.files.review import Review, review
 from northstar_pipeline.loads.files.stored import Stored
@@ -61,7 +61,7 @@ def read_grid(grid: Grid, settings: ReadSettings, connection: LakeConnection, wa
     ), chosen.lines
 
 
-def describe(table: Table, found: Review, reading: Reading, settings: ReadSettings) -> Reading:
+def describe(table: FoundTable, found: Review, reading: Reading, settings: ReadSettings) -> Reading:
     """`reading` with what was set aside, and with the doubts about the rest."""
     aside, notes, questions = [*table.aside, *found.aside], list(found.notes), list(found.questions)
     if settings.header_row is None and table.sample:
@@ -93,7 +93,7 @@ def describe(table: Table, found: Review, reading: Reading, settings: ReadSettin
     )
 
 
-def reviewed(stored: Stored, table: Table, settings: ReadSettings) -> Review:
+def reviewed(stored: Stored, table: FoundTable, settings: ReadSettings) -> Review:
     if settings.footer_rows == 0 or not stored.count:
         return Review()
     return review(stored, table.names, settings.answers, is_report=table.is_report)
@@ -146,7 +146,12 @@ class _Spool:
     """Writes a table's records to a scratch file, and notes those that are shorter or longer than its header."""
 
     def __init__(
-        self, table: Table, corrections: Mapping[int, Mapping[int, str]], connection: LakeConnection, *, is_wanted: bool
+        self,
+        table: FoundTable,
+        corrections: Mapping[int, Mapping[int, str]],
+        connection: LakeConnection,
+        *,
+        is_wanted: bool,
     ) -> None:
         self.table, self._corrections, self._names = table, corrections, table.names
         self._width = len(self._names)

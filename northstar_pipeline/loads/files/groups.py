@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from itertools import pairwise
 
-from northstar_pipeline.loads.files.cells import YEAR, Kind, cell_at, column_of, filled, kind_of
+from northstar_pipeline.loads.files.cells import YEAR, CellKind, cell_at, column_of, filled, kind_of
 from northstar_pipeline.loads.files.columns import Columns
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.labels import total_word
@@ -34,7 +34,7 @@ def find_headings(rows: Sequence[Row], columns: Columns, *, is_report: bool) -> 
 
     def is_heading(index: int, text: str) -> bool:
         column = next(column for column, cell in enumerate(rows[index].cells) if cell.strip())
-        is_misplaced = columns.kinds[column] is not Kind.TEXT and text not in cells and not text[0].isdigit()
+        is_misplaced = columns.kinds[column] is not CellKind.TEXT and text not in cells and not text[0].isdigit()
         is_marked = text.endswith(":") or (is_misplaced and (is_report or " " in text or len(lone) > 1))
         return (is_report and index in spaced) or (is_marked and len(columns.kinds) > 2)
 
@@ -74,7 +74,7 @@ def find_named_groups(sums: Sequence[Sum]) -> list[Row]:
     groups = [found for found in sums if totals.isdisjoint(found.parts)]
     names = {found.total.label for found in groups if found.total.row < found.parts[0].row and not found.total.word}
     labels = [part.label for found in groups for part in found.parts]
-    has_one_key = all(sum(kind_of(cell) is not Kind.NUMBER for cell in filled(f.total.row)) == 1 for f in groups)
+    has_one_key = all(sum(kind_of(cell) is not CellKind.NUMBER for cell in filled(f.total.row)) == 1 for f in groups)
     if len(names - {""}) < max(len(groups), 2) or len(set(labels)) * 3 > len(labels) * 2 or not has_one_key:
         return []
     return sorted(Row(found.total.row.line, [found.total.label]) for found in groups)
@@ -83,8 +83,10 @@ def find_named_groups(sums: Sequence[Sum]) -> list[Row]:
 def _lone_label(row: Row, columns: Columns) -> str:
     """A year heads a group too, but not in a column of years."""
     text, *rest = filled(row)
-    is_period = kind_of(text) is Kind.DATE or bool(YEAR.fullmatch(text))
-    is_label = kind_of(text) is Kind.TEXT or (is_period and columns.kinds[0] is Kind.TEXT and cell_at(row, 0) == text)
+    is_period = kind_of(text) is CellKind.DATE or bool(YEAR.fullmatch(text))
+    is_label = kind_of(text) is CellKind.TEXT or (
+        is_period and columns.kinds[0] is CellKind.TEXT and cell_at(row, 0) == text
+    )
     return text if is_label and not rest else ""
 
 
@@ -117,14 +119,14 @@ def find_group_columns(rows: Sequence[Row], columns: Columns, *, is_report: bool
         [(first, starts)] = Counter(cell_at(rows[index], following) for index in labels).most_common(1)
         is_nested = starts > max(0.7 * len(labels), 1) and inner.count(first) <= len(labels)
         share = sum(size > 1 for size in sizes) / len(sizes)
-        if not is_nested and columns.kinds[column] is Kind.NUMBER and not YEAR.fullmatch(labels[0]):
+        if not is_nested and columns.kinds[column] is CellKind.NUMBER and not YEAR.fullmatch(labels[0]):
             break
         if (is_nested and share >= 0.5) or (
             columns.amounts and (share >= 0.8 if is_report else share == 1 and len(rows) > 4)
         ):
             certain.append(column)
         else:
-            return certain, [column] * (share >= (0.5 if columns.kinds[column] is Kind.DATE else 0.7))
+            return certain, [column] * (share >= (0.5 if columns.kinds[column] is CellKind.DATE else 0.7))
     return certain, []
 
 

@@ -10,7 +10,7 @@ from statistics import median_high
 from northstar_pipeline.loads.files.cells import (
     VALUES,
     YEAR,
-    Kind,
+    CellKind,
     cell_at,
     column_of,
     filled,
@@ -122,7 +122,7 @@ def _is_table(run: Sequence[Row], is_joined: bool) -> bool:
     compared = Comparison(first, others)
     if max(len(filled(row)) for row in run) > 2:
         amounts = [cell for row in others for cell in filled(row) if not YEAR.fullmatch(cell)]
-        has_amounts = Kind.NUMBER in map(kind_of, amounts) and len(others) > (not compared.names)
+        has_amounts = CellKind.NUMBER in map(kind_of, amounts) and len(others) > (not compared.names)
         return has_amounts or len(run) > (_MOST_HEADER_ROWS if is_joined else 2)
     is_even = all(map(has_values, others)) and len({tuple(map(kind_of, row.cells)) for row in others}) == 1
     is_named = not any(character.isdigit() for character in filled(first)[1]) or kind_of(others[0].cells[0]) in VALUES
@@ -141,7 +141,9 @@ def _follows_titles(above: Sequence[Row], header: Comparison) -> bool:
     is_double_spaced = len(body) > 1 and body[0].follows_blank(row) and body[1].follows_blank(body[0])
     spaced = row.follows_blank(above[-1]) and not is_double_spaced
     named = count_names(row) if not any(map(count_names, (*above, *body))) else 0
-    if width == 1 < len(header.kinds) - header.kinds.count(Kind.EMPTY) and not (contrasts and not row.cells[0].strip()):
+    if width == 1 < len(header.kinds) - header.kinds.count(CellKind.EMPTY) and not (
+        contrasts and not row.cells[0].strip()
+    ):
         return False
 
     def is_title(title: Row) -> bool:
@@ -176,7 +178,7 @@ def _is_record(first: Comparison) -> tuple[bool, bool]:
     row, body = first.row, first.body
     if not body or first.series or len(first.contrasts) * 2 > len(first.alike):
         return False, False
-    texts = {column: cell.strip() for column, cell in enumerate(row.cells) if kind_of(cell) is Kind.TEXT}
+    texts = {column: cell.strip() for column, cell in enumerate(row.cells) if kind_of(cell) is CellKind.TEXT}
     if any(_is_like_those_below(cell, column_of(body, column)) for column, cell in texts.items()):
         return bool(first.alike) or not count_names(row), False
     others = [other for other in body if other.cells != row.cells]
@@ -288,13 +290,13 @@ def _count_descriptions(rows: Sequence[Row]) -> int:
     is_parted = breaks and sum(len(filled(row)) > 1 for row in described[breaks[-1] :]) < 3
     if is_parted or (len(described) > 2 and _names_dates(described[-1])):
         return 0
-    numbers = [Kind.NUMBER in map(kind_of, row.cells) for row in described]
-    has_figures = any(Kind.NUMBER in map(kind_of, row.cells[1:]) for row in series)
+    numbers = [CellKind.NUMBER in map(kind_of, row.cells) for row in described]
+    has_figures = any(CellKind.NUMBER in map(kind_of, row.cells[1:]) for row in series)
     return len(described) if has_figures and sum(numbers) * 2 < len(numbers) and not numbers[-1] else 0
 
 
 def _is_dated(row: Row) -> bool:
-    return kind_of(row.cells[0]) is Kind.DATE or bool(YEAR.fullmatch(cell_at(row, 0)))
+    return kind_of(row.cells[0]) is CellKind.DATE or bool(YEAR.fullmatch(cell_at(row, 0)))
 
 
 def _names_dates(row: Row) -> bool:
@@ -307,7 +309,7 @@ def _is_numbering(row: Row, body: Sequence[Row]) -> bool:
     is_lettered = cells[0] in ("A", "a", "А") and all(len(label) != 1 for label in labels)
     numbers = [cell.strip("()[]-") for cell in cells[is_lettered:]]
     counts_up = numbers == [str(number + 1) for number in range(len(numbers))]
-    has_names = all(kind_of(label) is not Kind.NUMBER or YEAR.fullmatch(label) for label in labels)
+    has_names = all(kind_of(label) is not CellKind.NUMBER or YEAR.fullmatch(label) for label in labels)
     has_figures = any(len(cell) > 2 for other in body for cell in other.cells[1:])
     return counts_up and has_names and has_figures and len(numbers) > (2 if numbers != cells else 3)
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import chain, islice
 from typing import Any
 
-from northstar_pipeline.loads.files.cells import Kind, kind_of
+from northstar_pipeline.loads.files.cells import CellKind, kind_of
 from northstar_pipeline.loads.files.comparison import Comparison
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.labels import count_names
@@ -165,9 +165,9 @@ def _header(head: Sequence[Any]) -> list[str]:
     periods = [
         column
         for column, (cell, *values) in enumerate(zip(*head, strict=False))
-        if (_YEAR.fullmatch(cell) or kind_of(cell) is Kind.DATE) and all(type(v) in (int, Decimal) for v in values)
+        if (_YEAR.fullmatch(cell) or kind_of(cell) is CellKind.DATE) and all(type(v) in (int, Decimal) for v in values)
     ]
-    is_text = all(kind_of(cell) is Kind.TEXT or column in periods for column, cell in enumerate(first.cells))
+    is_text = all(kind_of(cell) is CellKind.TEXT or column in periods for column, cell in enumerate(first.cells))
     return first.cells if is_text and (periods or Comparison(first, body).contrasts or count_names(first) > 1) else []
 
 

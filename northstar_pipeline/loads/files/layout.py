@@ -14,7 +14,7 @@ from typing import NamedTuple
 from northstar_pipeline.loads.files.cells import (
     VALUES,
     YEAR,
-    Kind,
+    CellKind,
     cell_at,
     column_of,
     filled,
@@ -40,7 +40,7 @@ _PAGE = re.compile(
 )
 
 
-class Role(StrEnum):
+class RowRole(StrEnum):
     TITLE = "title"
     HEADER = "header"
     TOTAL = "total"
@@ -51,7 +51,7 @@ class Aside(NamedTuple):
     """A row that is no record, and the evidence for that."""
 
     row: Row
-    role: Role
+    role: RowRole
     evidence: str
 
 
@@ -64,7 +64,7 @@ class Wanted:
 
 
 @dataclass
-class Table:
+class FoundTable:
     """`records` can be read once, and only before the next table is asked for. `aside` is whole after that."""
 
     top: Top
@@ -82,11 +82,11 @@ class Table:
         """Whether it was laid out for people to read, going by what stands around its records."""
         return bool(self.aside)
 
-    def set_aside(self, rows: Iterable[Row], role: Role, evidence: str) -> None:
+    def set_aside(self, rows: Iterable[Row], role: RowRole, evidence: str) -> None:
         self.aside += [Aside(row, role, evidence) for row in rows]
 
 
-def find_tables(rows: Iterable[Row], settings: ReadSettings) -> Iterator[Table]:
+def find_tables(rows: Iterable[Row], settings: ReadSettings) -> Iterator[FoundTable]:
     """`rows` are not blank."""
     stream = _Lookahead(rows)
     comments = sum(1 for _ in takewhile(is_comment, stream.peek(SAMPLE_ROWS)))
@@ -97,10 +97,10 @@ def find_tables(rows: Iterable[Row], settings: ReadSettings) -> Iterator[Table]:
         if top is None:
             return
         stream.skip(len(top))
-        table = Table(top, stream.peek(SAMPLE_ROWS))
-        table.set_aside(top.titles, Role.TITLE, "Above the header")
-        table.set_aside(top.header[:-1], Role.HEADER, "Joined to the names in the header")
-        table.set_aside(top.subtitles, Role.HEADER, "Under the header")
+        table = FoundTable(top, stream.peek(SAMPLE_ROWS))
+        table.set_aside(top.titles, RowRole.TITLE, "Above the header")
+        table.set_aside(top.header[:-1], RowRole.HEADER, "Joined to the names in the header")
+        table.set_aside(top.subtitles, RowRole.HEADER, "Under the header")
         body = _Body(table, stream, settings.footer_rows)
         table.records = body.records()
         yield table
@@ -113,7 +113,7 @@ def find_tables(rows: Iterable[Row], settings: ReadSettings) -> Iterator[Table]:
         )
 
 
-def main_position(tables: Sequence[Table], headers: Sequence[str]) -> int:
+def main_position(tables: Sequence[FoundTable], headers: Sequence[str]) -> int:
     """The table that has the file's own name: the one that had it, or else the first that is no small summary."""
     shared = [len(set(table.names) & set(headers) - {""}) for table in tables]
     most = max(table.count for table in tables)
@@ -159,7 +159,7 @@ class _Lookahead:
 class _Body:
     """Follows a table from its first record to its end. The last rows are held back, since they may be notes."""
 
-    def __init__(self, table: Table, stream: _Lookahead, footer_rows: int | None) -> None:
+    def __init__(self, table: FoundTable, stream: _Lookahead, footer_rows: int | None) -> None:
         self._table, self._stream, self._footer_rows = table, stream, footer_rows
         first = Comparison(Row(0, []), table.sample)
         self._kinds, self._first = first.kinds, first.body
@@ -197,7 +197,7 @@ class _Body:
         count = min(self._footer_rows or 0, len(last))
         if self._footer_rows is None and last:
             count = count_notes(last, self._first, is_report=table.is_report)
-        table.set_aside(last[len(last) - count :], Role.NOTE, "Below the table")
+        table.set_aside(last[len(last) - count :], RowRole.NOTE, "Below the table")
         table.count += len(last) - count
         yield from last[: len(last) - count]
 
@@ -214,7 +214,7 @@ class _Body:
             titles = titles if own or is_apart else []
             if own.issuperset(map(_without_page, titles)):
                 again = [held.pop() for _ in titles]
-                self._table.set_aside([*reversed(again), row], Role.HEADER, "The header again")
+                self._table.set_aside([*reversed(again), row], RowRole.HEADER, "The header again")
                 return False
         below = self._stream.peek(SAMPLE_ROWS // 2)
         if len(held) == len(titles) or not (is_repeat or self._starts_table(row, below, bool(titles), is_apart)):
@@ -226,9 +226,9 @@ class _Body:
         return False
 
     def _may_be_header(self, row: Row) -> bool:
-        if any(kind_of(cell) is Kind.NUMBER and not YEAR.fullmatch(cell.strip()) for cell in row.cells if cell):
+        if any(kind_of(cell) is CellKind.NUMBER and not YEAR.fullmatch(cell.strip()) for cell in row.cells if cell):
             return False
-        is_worded = any(kind_of(cell) is Kind.TEXT for cell in row.cells) or not row.cells[0].strip()
+        is_worded = any(kind_of(cell) is CellKind.TEXT for cell in row.cells) or not row.cells[0].strip()
         return is_worded and not self._is_text_line(row) and not is_comment(row)
 
     def _is_text_line(self, row: Row) -> bool:
@@ -249,7 +249,7 @@ class _Body:
         cells = filled(row)
         if not below or NOTE.match(cells[0]) or (len(cells) == 2 and len(cells[0]) < 3 and is_prose(cells[1])):
             return False
-        misfits = [column for column in self._values if kind_of(cell_at(row, column)) is Kind.TEXT]
+        misfits = [column for column in self._values if kind_of(cell_at(row, column)) is CellKind.TEXT]
         is_wider = len(below[0].cells) == len(row.cells) != len(self._table.names) == len(self._first[0].cells)
         if len(cells) > len(self._names) + 1 and self._table.top.header:
             is_wider = is_wider or all(len(filled(r)) < len(cells) - 1 for r in self._first if r.line < row.line)
@@ -259,7 +259,9 @@ class _Body:
         others = [other for other in (*self._first, *new.body) if other.cells != row.cells]
         if new.alike or any(cell_at(row, column) in column_of(others, column) for column in new.contrasts[:1]):
             return False
-        own, old = ([kind in VALUES for kind in kinds if kind is not Kind.EMPTY] for kinds in (new.kinds, self._kinds))
+        own, old = (
+            [kind in VALUES for kind in kinds if kind is not CellKind.EMPTY] for kinds in (new.kinds, self._kinds)
+        )
         is_reshaped = is_wider or (own != old and len(cells) >= len(own) - 1)
         names = (
             0

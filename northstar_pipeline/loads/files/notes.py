@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 
 from northstar_pipeline.loads.files.cells import (
     VALUES,
-    Kind,
+    CellKind,
     cell_at,
     column_kinds,
     column_of,
@@ -62,10 +62,10 @@ def is_note(row: Row, body: Sequence[Row], *, is_apart: bool = False, is_report:
         return is_apart and bool(NOTE.match(text))
     if NOTE.match(text) or (FOOTNOTE_MARK.match(text) and len(text.split()) > 3 and len(kinds) > 1):
         return (is_apart or len(filled(row)) < 3 or is_sentence(row, body[0])) and not any(map(NOTE.match, above))
-    if is_apart and any(map(NOTE.match, filled(row))) and not has_values(row) and Kind.NUMBER in kinds:
+    if is_apart and any(map(NOTE.match, filled(row))) and not has_values(row) and CellKind.NUMBER in kinds:
         return True
     if len(kinds) < 2:
-        return kinds[:1] != [Kind.TEXT] and is_prose(text) and len(text.split()) > 2
+        return kinds[:1] != [CellKind.TEXT] and is_prose(text) and len(text.split()) > 2
     if total_word(text) >= TotalWord.ALONE and whole == text:
         # Its sums are formulas that were never calculated.
         return not any(map(total_word, above))
@@ -79,18 +79,18 @@ def is_note(row: Row, body: Sequence[Row], *, is_apart: bool = False, is_report:
         and (is_report or is_apart or not text[0].isdigit())
     ):
         return is_apart or is_report or len(text.split()) > 2 or ":" in text
-    if not (is_report or is_apart) and kinds[0] is kind_of(text.split()[0]) is Kind.DATE:
+    if not (is_report or is_apart) and kinds[0] is kind_of(text.split()[0]) is CellKind.DATE:
         # A record that was written with another delimiter.
         return False
-    if kind_of(whole) is not Kind.TEXT or text in above or not (is_report or _are_full(body)):
+    if kind_of(whole) is not CellKind.TEXT or text in above or not (is_report or _are_full(body)):
         return False
-    if kinds[column : column + 1] == [Kind.TEXT] and any(kind is not Kind.EMPTY for kind in kinds[:column]):
+    if kinds[column : column + 1] == [CellKind.TEXT] and any(kind is not CellKind.EMPTY for kind in kinds[:column]):
         return False
     longer = len(whole) - max(map(len, above))
     is_long = longer > 10 and (len(whole) > 30 or not whole.isascii()) if is_report else longer > 40
     if is_long or ((longer > 0 or is_report) and is_prose(whole) and _READS_AS_SENTENCE.search(whole)):
         return True
-    return is_apart and (text.endswith(":") or (is_report and Kind.NUMBER in kinds))
+    return is_apart and (text.endswith(":") or (is_report and CellKind.NUMBER in kinds))
 
 
 def _are_full(body: Sequence[Row]) -> bool:
@@ -101,7 +101,7 @@ def _are_wide(records: Sequence[Row]) -> bool:
     return sum(len(filled(row)) > 2 for row in records) > 0.8 * len(records)
 
 
-def _may_be_note(row: Row, kinds: Sequence[Kind], record: Row) -> bool:
+def _may_be_note(row: Row, kinds: Sequence[CellKind], record: Row) -> bool:
     """Whether it lacks what makes a record: figures, or in a table of text, several cells."""
     first, *rest = filled(row)
     if not rest or is_sentence(row, record):

@@ -14,7 +14,7 @@ from northstar_pipeline.loads.files.dialect import DELIMITERS
 from northstar_pipeline.loads.files.edges import Head, last_lines, read_regular_head, read_tail
 from northstar_pipeline.loads.files.fields import BLANKS, Row, has_loose_quotes
 from northstar_pipeline.loads.files.grid import count_columns, describe, reviewed, select_records
-from northstar_pipeline.loads.files.layout import Role, Wanted
+from northstar_pipeline.loads.files.layout import RowRole, Wanted
 from northstar_pipeline.loads.files.remarks import Tally
 from northstar_pipeline.loads.files.review import Review, may_hold_total, needs_review
 from northstar_pipeline.loads.files.stored import SAMPLE_SIZE, Stored
@@ -46,7 +46,7 @@ def read_in_place(path: Path, line_feeds: int, settings: ReadSettings, wanted: W
     lines = last_lines(path, 40)
     blank_end = sum(1 for _ in takewhile(lambda line: not line.strip(b"\r\n"), reversed(lines)))
     tail = read_tail(head, lines, head.rows[-1].line + len(lines), settings)
-    if tail is None or any(aside.role is Role.NOTE for aside in tail[0].aside) or may_end_in_total(tail[1]):
+    if tail is None or any(aside.role is RowRole.NOTE for aside in tail[0].aside) or may_end_in_total(tail[1]):
         return None
     names = _names(head, wanted)
     reading = Reading(

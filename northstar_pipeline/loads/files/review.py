@@ -7,16 +7,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 
-from northstar_pipeline.loads.files.cells import Kind, cell_at, excerpt, filled, kind_of
-from northstar_pipeline.loads.files.columns import Columns, Run, second_table
+from northstar_pipeline.loads.files.cells import CellKind, cell_at, excerpt, filled, kind_of
+from northstar_pipeline.loads.files.columns import Columns, RecordRun, second_table
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.groups import filled_down, find_group_columns, find_headings, find_named_groups
 from northstar_pipeline.loads.files.labels import NOTE, total_word
-from northstar_pipeline.loads.files.layout import Aside, Role
+from northstar_pipeline.loads.files.layout import Aside, RowRole
 from northstar_pipeline.loads.files.notes import is_note
 from northstar_pipeline.loads.files.remarks import examples, listed
 from northstar_pipeline.loads.files.stored import SAMPLE_SIZE, Stored
-from northstar_pipeline.loads.files.totals import Totals, find_totals
+from northstar_pipeline.loads.files.totals import FoundTotals, find_totals
 from northstar_pipeline.model.naming import normalize_name
 from northstar_pipeline.model.questions import Choice, Question
 
@@ -102,7 +102,7 @@ class _Reviewer:
         rows, runs = stored.outline(columns, sample)
         return self.review(rows, columns, runs)
 
-    def review(self, rows: list[Row], columns: Columns, runs: Sequence[Run] = ()) -> Review:
+    def review(self, rows: list[Row], columns: Columns, runs: Sequence[RecordRun] = ()) -> Review:
         found, breaks = self._found, set[int]()
         if len(columns.kinds) < 2:
             return found
@@ -110,7 +110,7 @@ class _Reviewer:
         notes = [
             row for row in rows if NOTE.match(row.cells[0]) and len(filled(row)) == 1 and body and is_note(row, body)
         ]
-        rows = self._without(rows, notes if columns.amounts else [], Role.NOTE, "A note between the records")
+        rows = self._without(rows, notes if columns.amounts else [], RowRole.NOTE, "A note between the records")
         if not runs:
             headings, is_doubtful = find_headings(rows, columns, is_report=self._is_report)
             if is_doubtful and self._ask(headings, "headings", "headings") == "records":
@@ -120,7 +120,7 @@ class _Reviewer:
             # One heading above all the records tells none of them apart.
             found.headings = [] if headings == rows[:1] else headings
             evidence = "A heading, kept in the column section" if found.headings else "Under the header"
-            rows = self._without(rows, headings, Role.TITLE, evidence)
+            rows = self._without(rows, headings, RowRole.TITLE, evidence)
             self._find_groups(rows, columns)
         is_report = self._is_report or bool(found.aside)
         if found.group_columns:
@@ -150,7 +150,7 @@ class _Reviewer:
             return len(labels) > 1 and not all(map(total_word, labels))
 
         found = self._found
-        mixed = [row for row, role, _ in found.aside if role is Role.TOTAL and has_record(row)]
+        mixed = [row for row, role, _ in found.aside if role is RowRole.TOTAL and has_record(row)]
         found.aside = [aside for aside in found.aside if aside.row not in mixed]
         totals = f" Totals that share a line with a record were loaded: {listed(mixed)}." if mixed else ""
         found.warnings = [
@@ -167,7 +167,7 @@ class _Reviewer:
                 "over all rows counts them more than once. Filter on one kind of period."
             )
 
-    def _without(self, rows: list[Row], others: Sequence[Row], role: Role, evidence: str) -> list[Row]:
+    def _without(self, rows: list[Row], others: Sequence[Row], role: RowRole, evidence: str) -> list[Row]:
         self._found.aside += [Aside(row, role, evidence) for row in others]
         lines = {row.line for row in others}
         return [row for row in rows if row.line not in lines]
@@ -193,16 +193,18 @@ class _Reviewer:
                     Question(key, f"Do the labels in {name} stand for groups of rows?", choices)
                 )
 
-    def _settle(self, totals: Totals) -> None:
+    def _settle(self, totals: FoundTotals) -> None:
         found = self._found
-        found.aside += [Aside(proof.total.row, Role.TOTAL, "The sum of other rows") for proof in totals.sums]
-        found.aside += [Aside(row, Role.TOTAL, "A total or a balance, by its label and place") for row in totals.stated]
+        found.aside += [Aside(proof.total.row, RowRole.TOTAL, "The sum of other rows") for proof in totals.sums]
+        found.aside += [
+            Aside(row, RowRole.TOTAL, "A total or a balance, by its label and place") for row in totals.stated
+        ]
         settled = found.lines
         for doubtful, default in ((totals.likely, "totals"), (totals.possible, "records")):
             rows = sorted({row.line: row for row in doubtful if row.line not in settled}.values())
             settled.update(row.line for row in rows)
             if rows and self._ask(rows, "totals", default) == "totals":
-                found.aside += [Aside(row, Role.TOTAL, "Taken for a total") for row in rows]
+                found.aside += [Aside(row, RowRole.TOTAL, "Taken for a total") for row in rows]
         lines = found.lines
         mismatches = [mismatch for mismatch in totals.mismatches if mismatch.row.line in lines]
         if mismatches:
@@ -228,7 +230,7 @@ class _Reviewer:
 
     def _ask(self, rows: Sequence[Row], kind: str, default: str) -> str:
         """The answer holds for rows with these labels. Rows with other labels raise a new question."""
-        labels = sorted({next((cell for cell in filled(row) if kind_of(cell) is Kind.TEXT), "") for row in rows})
+        labels = sorted({next((cell for cell in filled(row) if kind_of(cell) is CellKind.TEXT), "") for row in rows})
         key = f"{kind}_{zlib.crc32(repr(labels).encode()):08x}"
         if key not in self._answers:
             done = "set aside" if default == kind else "loaded as records"
@@ -241,7 +243,7 @@ class _Reviewer:
         return self._answers.get(key, default)
 
 
-def _checksum(totals: Totals) -> str:
+def _checksum(totals: FoundTotals) -> str:
     sums = totals.sums
     proven = {proof.total for proof in sums}
     count = sum(part.count for part in {part for proof in sums for part in proof.parts} - proven)

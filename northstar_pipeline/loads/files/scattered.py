@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from northstar_pipeline.loads.files.cells import (
-    Kind,
+    CellKind,
     cell_at,
 )
 from northstar_pipeline.loads.files.columns import Columns
@@ -27,7 +27,7 @@ def find_scattered(entries: Sequence[Entry], columns: Columns) -> dict[Entry, Su
         c for c, values in cells.items() if 1 < sizes[c] <= len(entries) / 2 and values.count("") * 10 < len(values)
     ]
     found: dict[Entry, Sum | None] = {}
-    for column in (key for key in keys[:12] if sizes[key] > 2 and columns.kinds[key] is Kind.TEXT):
+    for column in (key for key in keys[:12] if sizes[key] > 2 and columns.kinds[key] is CellKind.TEXT):
         # A code says the same as the name beside it.
         others = [
             cells[key]

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from northstar_pipeline.lake.connection import LakeConnection
-from northstar_pipeline.loads.files.cells import VALUES, Kind, column_of
-from northstar_pipeline.loads.files.columns import Amount, Columns, Run
+from northstar_pipeline.loads.files.cells import VALUES, CellKind, column_of
+from northstar_pipeline.loads.files.columns import Amount, Columns, RecordRun
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.labels import TOTAL_INSIDE
 from northstar_pipeline.model.sqltext import quote_text
@@ -47,7 +47,7 @@ class Stored:
         [(looks_odd, is_uneven)] = self.connection.fetch(query).rows
         return bool(looks_odd), bool(is_uneven)
 
-    def outline(self, columns: Columns, sample: Sequence[Row]) -> tuple[list[Row], list[Run]]:
+    def outline(self, columns: Columns, sample: Sequence[Row]) -> tuple[list[Row], list[RecordRun]]:
         """The rows that could be totals, and the sums of the runs of plain records between them."""
         numbers = [self._number(amount) for amount in columns.amounts]
         picks = [f"min({self.line}, 8)", f"max({self.line}, 8)"]
@@ -63,7 +63,7 @@ class Stored:
             f"ASOF JOIN (SELECT unnest({quote_text(str(lines))}::BIGINT[]) AS place) AS picked "
             "ON records.place >= picked.place WHERE records.place <> picked.place GROUP BY picked.place"
         )
-        return self.rows(self.among(lines)), [Run(line, count, sums) for line, count, *sums in runs.rows]
+        return self.rows(self.among(lines)), [RecordRun(line, count, sums) for line, count, *sums in runs.rows]
 
     def _fetch(self, cells: Sequence[str], where: str, limit: int | None) -> list[Row]:
         found = self.connection.fetch(
@@ -76,7 +76,7 @@ class Stored:
     def _looks_odd(self, columns: Columns, sample: Sequence[Row]) -> str:
         """A word for "total", a key that is missing, or a word where a date or a number should be."""
         keys = [column for column in columns.keys if column < _COLUMNS_WEIGHED]
-        texts = [self.columns[column] for column in keys if columns.kinds[column] is Kind.TEXT]
+        texts = [self.columns[column] for column in keys if columns.kinds[column] is CellKind.TEXT]
         tests = [f"regexp_matches({text}, {quote_text(TOTAL_INSIDE)}, 'i')" for text in texts[:3]]
         for column in keys[:1]:
             if sum(map(bool, column_of(sample, column))) > 0.6 * len(sample):

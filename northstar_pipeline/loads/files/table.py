@@ -9,7 +9,7 @@ from uuid import uuid4
 from northstar_pipeline.lake.connection import LakeConnection
 from northstar_pipeline.loads.exclusions import without_cells, without_excluded
 from northstar_pipeline.loads.files.delimited import read_delimited
-from northstar_pipeline.loads.files.fingerprints import Scan, count_lines, digest_of_files, scan, status_of
+from northstar_pipeline.loads.files.fingerprints import FileScan, count_lines, digest_of_files, scan, status_of
 from northstar_pipeline.loads.files.folder import FileKey, Folder
 from northstar_pipeline.loads.files.formats import Format, format_of
 from northstar_pipeline.loads.files.json_files import read_json
@@ -132,7 +132,7 @@ class FileTable:
                     f"{path} changed while it was being read, so nothing was loaded. Run again when it is complete."
                 )
 
-    def _scan(self, path: str, known: FileMark | None) -> Scan:
+    def _scan(self, path: str, known: FileMark | None) -> FileScan:
         try:
             return scan(self.folder.base, path, known, self.held.get(path))
         except OSError as error:

@@ -10,13 +10,13 @@ from statistics import median_low
 
 from northstar_pipeline.loads.files.cells import (
     VALUES,
-    Kind,
+    CellKind,
     cell_at,
     column_of,
     is_prose,
     number_of,
 )
-from northstar_pipeline.loads.files.columns import Columns, Run, counts_up
+from northstar_pipeline.loads.files.columns import Columns, RecordRun, counts_up
 from northstar_pipeline.loads.files.entries import WORD_BITS, Entry, read_entries
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.labels import (
@@ -48,7 +48,7 @@ class Mismatch:
 
 
 @dataclass
-class Totals:
+class FoundTotals:
     """`sums` are proven by arithmetic, and `stated` by their label and place. `likely` and `possible` are in doubt."""
 
     sums: list[Sum] = field(default_factory=list)
@@ -67,13 +67,13 @@ class Totals:
 def find_totals(
     rows: Sequence[Row],
     columns: Columns,
-    runs: Sequence[Run] = (),
+    runs: Sequence[RecordRun] = (),
     *,
     is_report: bool = False,
     breaks: Collection[int] = (),
-) -> Totals:
+) -> FoundTotals:
     """`breaks` are the lines of the rows that follow a heading."""
-    return _Search(rows, columns, runs, is_report, breaks).totals if rows and columns.amounts else Totals()
+    return _Search(rows, columns, runs, is_report, breaks).totals if rows and columns.amounts else FoundTotals()
 
 
 def may_end_in_total(rows: Sequence[Row]) -> bool:
@@ -94,13 +94,13 @@ def may_end_in_total(rows: Sequence[Row]) -> bool:
 
 class _Search:
     def __init__(
-        self, rows: Sequence[Row], columns: Columns, runs: Sequence[Run], is_report: bool, breaks: Collection[int]
+        self, rows: Sequence[Row], columns: Columns, runs: Sequence[RecordRun], is_report: bool, breaks: Collection[int]
     ) -> None:
         self._columns, self._is_report, self._breaks = columns, is_report, breaks
         # Rows of a kind that mostly adds up.
         self._trusted: set[Entry] = set()
         entries, self._steps = read_entries(rows, columns, runs)
-        self.totals = Totals()
+        self.totals = FoundTotals()
         balances = self._balances(entries)
         across = find_scattered(entries, columns) if not runs else {}
         entries = [entry for entry in entries if entry not in across and entry not in balances]
@@ -131,7 +131,7 @@ class _Search:
         kinds, keys = self._columns.kinds, self._columns.keys
         edges = dict.fromkeys([*entries[:2], *entries[-_EDGE:]])
         texts = {entry: [cell_at(entry.row, column) for column in keys] for entry in edges}
-        found = [entry for entry in edges if Kind.DATE in kinds and any(map(BALANCE.fullmatch, texts[entry]))]
+        found = [entry for entry in edges if CellKind.DATE in kinds and any(map(BALANCE.fullmatch, texts[entry]))]
         if (
             len(found) > 3
             or any(BALANCE.fullmatch(entry.label) for entry in entries[2:-_EDGE])

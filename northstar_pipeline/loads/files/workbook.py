@@ -17,7 +17,7 @@ from xml.etree.ElementTree import ParseError
 
 from northstar_pipeline.loads import limits
 from northstar_pipeline.loads.clock import clock_text
-from northstar_pipeline.loads.files.cells import VALUES, YEAR, Kind, kind_of
+from northstar_pipeline.loads.files.cells import VALUES, YEAR, CellKind, kind_of
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.fingerprints import status_of
 from northstar_pipeline.loads.files.sheet_xml import SheetFacts, check_binary_sheets, check_open_document, inspect_sheet
@@ -166,7 +166,7 @@ def _spread_labels(sheet: "CalamineSheet", corrections: dict[int, dict[int, str]
     for top, values in enumerate(sheet.iter_rows() if spans else (), 1):
         for column, bottom in spans.get(top, ()):
             text = _text(values[column])
-            if kind_of(text) is Kind.NUMBER and column and not YEAR.fullmatch(text):
+            if kind_of(text) is CellKind.NUMBER and column and not YEAR.fullmatch(text):
                 numbers.append((top, bottom))
             else:
                 for line in range(top + 1, bottom + 1):

@@ -29,7 +29,7 @@ _SIDES = ("removed", "added")
 
 
 @dataclass(frozen=True)
-class Table:
+class TableStates:
     """Relations over a table's two states. `delta` is None where they have the same rows."""
 
     now: str
@@ -37,7 +37,7 @@ class Table:
     delta: Delta | None = None
 
 
-def find_changes(job: Job, connection: LakeConnection, sources: Sequence[Source]) -> dict[str, Table]:
+def find_changes(job: Job, connection: LakeConnection, sources: Sequence[Source]) -> dict[str, TableStates]:
     """Each source's change, by its name. Raises CannotFollowError if following them would not pay."""
     if any(source.now.columns != source.then.columns for source in sources):
         raise CannotFollowError("the columns of an input changed")
@@ -153,12 +153,14 @@ def cast_list(columns: Sequence[Column]) -> str:
     return ", ".join(f"CAST({quote_name(c.name)} AS {c.type}) AS {quote_name(c.name)}" for c in columns)
 
 
-def _table(job: Job, connection: LakeConnection, source: Source) -> Table:
+def _table(job: Job, connection: LakeConnection, source: Source) -> TableStates:
     now = connection.view(scan_sql(source.now_files))
     if not source.has_moved:
-        return Table(now, now)
+        return TableStates(now, now)
     delta = kept_change(job, connection, source) or _from_files(connection, source)
-    return Table(now, connection.view(scan_sql(source.then_files)), delta) if delta.rows else Table(now, now)
+    return (
+        TableStates(now, connection.view(scan_sql(source.then_files)), delta) if delta.rows else TableStates(now, now)
+    )
 
 
 def _from_files(connection: LakeConnection, source: Source) -> Delta:

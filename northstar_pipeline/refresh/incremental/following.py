@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from northstar_pipeline.lake.connection import LakeConnection
 from northstar_pipeline.model.errors import NorthstarError, PassingError
-from northstar_pipeline.refresh.incremental.deltas import Table, cast_list, find_changes
+from northstar_pipeline.refresh.incremental.deltas import TableStates, cast_list, find_changes
 from northstar_pipeline.refresh.incremental.expansion import CannotFollowError
 from northstar_pipeline.refresh.incremental.sources import Source, basis_of, find_sources, tables_of
 from northstar_pipeline.refresh.job import Candidate, Delta, Job, Recipe
@@ -42,7 +42,7 @@ class Following:
         job, earlier = self.job, [source.then_files for source in self.sources]
         return job.workspace.lake.connect(job.inputs, building=job.dataset, earlier=earlier)
 
-    def changes(self, connection: LakeConnection) -> dict[str, Table]:
+    def changes(self, connection: LakeConnection) -> dict[str, TableStates]:
         if self.obstacle:
             raise CannotFollowError(self.obstacle)
         return find_changes(self.job, connection, self.sources)

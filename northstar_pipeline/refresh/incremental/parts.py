@@ -9,7 +9,7 @@ from northstar_pipeline.changes.sides import Side
 from northstar_pipeline.lake.connection import LakeConnection
 from northstar_pipeline.lake.scans import plain_file_sql
 from northstar_pipeline.model.tables import Column
-from northstar_pipeline.refresh.incremental.deltas import Table, cast_list, net, stored
+from northstar_pipeline.refresh.incremental.deltas import TableStates, cast_list, net, stored
 from northstar_pipeline.refresh.incremental.expansion import CannotFollowError, text
 from northstar_pipeline.refresh.incremental.functions import SUMMING
 from northstar_pipeline.refresh.incremental.grouping import Aggregate, Grouping
@@ -27,14 +27,14 @@ _GROWING = ("min", "max", "bool_and", "bool_or", "bit_and", "bit_or")
 
 @dataclass(frozen=True)
 class Parts:
-    table: Table
+    table: TableStates
     file: Path
 
 
 class Groups:
     """A group's row has its keys, `_ns_rows`, each aggregate's `_ns_part_N`, and each sum's count `_ns_filled_N`."""
 
-    def __init__(self, connection: LakeConnection, grouping: Grouping, tables: Mapping[str, Table]) -> None:
+    def __init__(self, connection: LakeConnection, grouping: Grouping, tables: Mapping[str, TableStates]) -> None:
         self._connection = connection
         self._grouping = grouping
         self._tables = tables
@@ -57,19 +57,19 @@ class Groups:
     def whole(self) -> Parts:
         file = self._write(self._grouped(self._rows))
         relation = self._read(file)
-        return Parts(Table(relation, relation), file)
+        return Parts(TableStates(relation, relation), file)
 
     def updated(self, file: Path) -> Parts:
         """The groups that `file` has for the tables' earlier state, after the tables' changes."""
         connection, then = self._connection, self._read(file)
         if not has_changed(self._grouping.rows, self._tables):
-            return Parts(Table(then, then), file)
+            return Parts(TableStates(then, then), file)
         lost, gained = (
             stored(connection, f"SELECT * FROM ({self._grouped(f'({sql})')}) WHERE _ns_rows > 0")
             for sql in changed_rows(self._grouping.rows, self._tables)
         )
         if not (lost.rows or gained.rows):
-            return Parts(Table(then, then), file)
+            return Parts(TableStates(then, then), file)
         keys = ", ".join(self._keys) or "1 AS _ns_all"
         changed = connection.temporary_table(
             f"SELECT {keys} FROM {lost.relation} UNION SELECT {keys} FROM {gained.relation}"
@@ -82,7 +82,7 @@ class Groups:
         new = stored(connection, f"SELECT {cast_list(self._columns)} FROM ({sql})")
         file = self._write(f"{self._joined(then, 'ANTI', changed)} UNION ALL SELECT * FROM {new.relation}")
         delta = net(connection, old, new)
-        return Parts(Table(self._read(file), then, delta if delta.rows else None), file)
+        return Parts(TableStates(self._read(file), then, delta if delta.rows else None), file)
 
     def _grouped(self, rows: str) -> str:
         figures = ["count(*) AS _ns_rows"]

@@ -14,7 +14,7 @@ from northstar_pipeline.model.incremental import Method
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.model.tables import Column
-from northstar_pipeline.refresh.incremental.deltas import LARGE_SHARE, Table, net, stored
+from northstar_pipeline.refresh.incremental.deltas import LARGE_SHARE, TableStates, net, stored
 from northstar_pipeline.refresh.incremental.expansion import (
     CannotFollowError,
     placeholders,
@@ -66,7 +66,7 @@ class _Build:
         except CannotFollowError as error:
             contents = job.workspace.lake.contents
             views = {name: connection.view(scan_sql(contents(table))) for name, table in tables_of(job.inputs).items()}
-            self._tables = {name: Table(view, view) for name, view in views.items()}
+            self._tables = {name: TableStates(view, view) for name, view in views.items()}
             self._unknown, self._reason = set(views), str(error)
 
     def stage(self) -> Candidate:
@@ -150,7 +150,7 @@ class _Build:
     def _describe(self, query: exp.Expr) -> Sequence[Column]:
         return self._connection.describe(current_sql(query, self._tables))
 
-    def _direct_changes(self, tables: dict[str, Table]) -> dict[Ref, Delta] | None:
+    def _direct_changes(self, tables: dict[str, TableStates]) -> dict[Ref, Delta] | None:
         """The change to each input that has one. None if any is not known, as a view's is not."""
         if self._unknown & tables.keys():
             return None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from northstar_pipeline.refresh.incremental.deltas import Table
+from northstar_pipeline.refresh.incremental.deltas import TableStates
 from northstar_pipeline.refresh.incremental.expansion import (
     CannotFollowError,
     is_placeholder,
@@ -18,7 +18,7 @@ from northstar_pipeline.refresh.incremental.expansion import (
 )
 from northstar_pipeline.refresh.incremental.functions import is_aggregate
 
-Tables = Mapping[str, Table]
+Tables = Mapping[str, TableStates]
 
 _CLAUSES = {
     "order": "sorts its rows",
@@ -40,7 +40,7 @@ _ALLOWED: dict[type[exp.Expr], Collection[str]] = {
 
 
 @dataclass(frozen=True)
-class Term:
+class DeltaTerm:
     """A query for rows that arrive or leave. A row that is in terms of both kinds does neither."""
 
     adds: bool
@@ -82,7 +82,7 @@ def current_sql(query: exp.Expr, tables: Tables) -> str:
     return text(_now(query, tables))
 
 
-def _terms(node: exp.Expr, tables: Tables) -> Iterator[Term]:
+def _terms(node: exp.Expr, tables: Tables) -> Iterator[DeltaTerm]:
     if not has_changed(node, tables):
         return
     if is_placeholder(node):
@@ -90,10 +90,10 @@ def _terms(node: exp.Expr, tables: Tables) -> Iterator[Term]:
         assert delta is not None
         for adds, side in ((False, delta.removed), (True, delta.added)):
             if side.rows:
-                yield Term(adds, with_tables(node, {node.name: side.relation}))
+                yield DeltaTerm(adds, with_tables(node, {node.name: side.relation}))
     elif isinstance(node, exp.Subquery):
         for term in _terms(node.this, tables):
-            yield Term(term.adds, exp.Subquery(this=term.query, alias=_copy(node.args.get("alias"))))
+            yield DeltaTerm(term.adds, exp.Subquery(this=term.query, alias=_copy(node.args.get("alias"))))
     elif isinstance(node, exp.Union):
         yield from _union_terms(node, tables)
     elif isinstance(node, exp.Select):
@@ -102,16 +102,16 @@ def _terms(node: exp.Expr, tables: Tables) -> Iterator[Term]:
         raise CannotFollowError("its query has a lateral join to a table that changed")
 
 
-def _union_terms(union: exp.Union, tables: Tables) -> Iterator[Term]:
+def _union_terms(union: exp.Union, tables: Tables) -> Iterator[DeltaTerm]:
     """The other branch stays, without rows, since it has a say in the columns' names and types."""
     for own, other in (("this", "expression"), ("expression", "this")):
         for term in _terms(union.args[own], tables):
             empty = _all_of(_now(union.args[other], tables)).where(exp.false(), copy=False)
             branches = {own: _all_of(term.query), other: empty}
-            yield Term(term.adds, exp.Union(**branches, distinct=False, by_name=union.args.get("by_name")))
+            yield DeltaTerm(term.adds, exp.Union(**branches, distinct=False, by_name=union.args.get("by_name")))
 
 
-def _select_terms(select: exp.Select, tables: Tables) -> Iterator[Term]:
+def _select_terms(select: exp.Select, tables: Tables) -> Iterator[DeltaTerm]:
     items = _items(select)
     conditions = [join.args.get("on") for join in select.args.get("joins") or ()]
     if any(part and has_changed(part, tables) for part in (*select.expressions, select.args.get("where"), *conditions)):
@@ -127,14 +127,14 @@ def _select_terms(select: exp.Select, tables: Tables) -> Iterator[Term]:
     for place, item in enumerate(items):
         terms, join = list(_terms(item, tables)), item.parent
         if not (terms and isinstance(join, exp.Join) and (join.side or join.kind in ("SEMI", "ANTI"))):
-            yield from (Term(term.adds, stepped(place, term.query)) for term in terms)
+            yield from (DeltaTerm(term.adds, stepped(place, term.query)) for term in terms)
             continue
         # Whether a row has any match does not add up, so each row that a changed one matches is computed both ways.
         for adds, state in ((False, _then(item, tables)), (True, _now(item, tables))):
-            yield Term(adds, stepped(place, state).where(_now(_matches_any(join, terms), tables), copy=False))
+            yield DeltaTerm(adds, stepped(place, state).where(_now(_matches_any(join, terms), tables), copy=False))
 
 
-def _matches_any(join: exp.Join, terms: list[Term]) -> exp.Expr:
+def _matches_any(join: exp.Join, terms: list[DeltaTerm]) -> exp.Expr:
     """The condition that a row on the join's left side matches a row of these terms of its right side."""
     rows: exp.Query = exp.select("*").from_(terms[0].query, copy=False)
     for term in terms[1:]:

@@ -210,11 +210,11 @@ def _source_contents(caller: Caller, source: SourceSettings) -> Contents:
 
 
 def _first_page(source: SourceSettings) -> Contents:
-    from northstar_pipeline.loads.api.client import Client
+    from northstar_pipeline.loads.api.client import ApiClient
     from northstar_pipeline.loads.api.pagination import all_pages
 
     api = source.api.model_copy(update={"retries": 0, "timeout": min(source.api.timeout, CONNECT_SECONDS)})
-    with closing(Client(source.url, api)) as client:
+    with closing(ApiClient(source.url, api)) as client:
         records = next(all_pages(client, client.url, api, source.record_path))
     names = (redact(key) for record in records[:_SAMPLED_RECORDS] if isinstance(record, dict) for key in record)
     return Contents(records=len(records), fields=tuple(dict.fromkeys(names)))

@@ -23,7 +23,7 @@ from northstar_pipeline.orchestration.cron import validate_schedule
 from northstar_pipeline.refresh import kinds
 from northstar_pipeline.refresh.staleness import source_schedule
 from northstar_pipeline.service.caller import Caller
-from northstar_pipeline.service.reading.conversations import Entry, entries, list_alerts
+from northstar_pipeline.service.reading.conversations import ConversationEntry, entries, list_alerts
 from northstar_pipeline.service.reading.datasets import Summary, summarize
 from northstar_pipeline.service.runs.building import reading_order
 
@@ -216,10 +216,14 @@ def source_loads(caller: Caller, name: str) -> list[tuple[str, Build]]:
     return [(loads[id_], build) for id_, build in caller.catalog.builds.latest(list(loads))]
 
 
-def source_entries(caller: Caller, name: str) -> list[Entry]:
+def source_entries(caller: Caller, name: str) -> list[ConversationEntry]:
     """Its conversation: the proposals, and the alerts of its tables."""
     tables = {table.name for table in find_source(caller, name).tables}
-    alerts = [Entry(Speaker.NORTHSTAR, "", a.posted_at, alert=a) for a in list_alerts(caller) if a.dataset in tables]
+    alerts = [
+        ConversationEntry(Speaker.NORTHSTAR, "", a.posted_at, alert=a)
+        for a in list_alerts(caller)
+        if a.dataset in tables
+    ]
     return sorted([*entries(caller, source_conversation(name)), *alerts], key=lambda entry: entry.at)
 
 

@@ -8,7 +8,7 @@ from northstar_pipeline.model.checks import Problem
 from northstar_pipeline.model.datasets import Dataset, Kind
 from northstar_pipeline.model.errors import SqlError
 from northstar_pipeline.model.names import LAKE, DatasetName, Layer
-from northstar_pipeline.model.plans import Action, Plan, Side, Step
+from northstar_pipeline.model.plans import Action, Plan, PreferredSide, Step
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.changes import impact
 from northstar_pipeline.service.changes.checkouts import files_of_checkout
@@ -22,7 +22,7 @@ _DROP_WAITS = Problem("drop", "Nothing is dropped while another file is refused.
 _QUOTING_NO_QUERY = ("active", "fixed", "kind", "layer", "name", "permission", "schedule", "target", "view", "waiver")
 
 
-def plan_files(caller: Caller, *, keep: Side | None = None, checkout: Path | None = None) -> Plan:
+def plan_files(caller: Caller, *, keep: PreferredSide | None = None, checkout: Path | None = None) -> Plan:
     """With `checkout`, the changes are those in that folder's sql/, and the plan is only to be looked at."""
     return plan_with(Planner(caller, checkout=checkout), keep=keep, checkout=checkout)
 
@@ -33,14 +33,16 @@ def plan_for_run(caller: Caller) -> Plan:
     return plan_with(Planner(caller, trial=edits), drops=False)
 
 
-def plan_with(planner: Planner, *, drops: bool = True, keep: Side | None = None, checkout: Path | None = None) -> Plan:
+def plan_with(
+    planner: Planner, *, drops: bool = True, keep: PreferredSide | None = None, checkout: Path | None = None
+) -> Plan:
     caller, view = planner.caller, planner.view
     require_editor(caller.user)
     steps, requests, deleted = [], {}, []
     for file in files_of_checkout(caller, view, checkout, planner.macros) if checkout else edited_files(caller, view):
         if file.state is FileState.DELETED and file.dataset:
             deleted.append(file.dataset)
-        elif file.state is FileState.CONFLICT and file.dataset and keep is not Side.FILE:
+        elif file.state is FileState.CONFLICT and file.dataset and keep is not PreferredSide.FILE:
             steps.append(_conflict(planner, file.dataset, file.path, keep))
         else:
             try:
@@ -71,9 +73,9 @@ def _request(caller: Caller, file: EditedFile, root: Path) -> Request:
     return request.written_as(held) if held and held.sql.strip() == content.sql else request
 
 
-def _conflict(planner: Planner, dataset: Dataset, path: Path, keep: Side | None) -> Step:
+def _conflict(planner: Planner, dataset: Dataset, path: Path, keep: PreferredSide | None) -> Step:
     step = planner.configure(dataset)
-    if keep is Side.CATALOG:
+    if keep is PreferredSide.CATALOG:
         found = mirror.on_disk(planner.caller.workspace, dataset)
         return replace(step, file_digest=found, warnings=(f"{path} is overwritten with version {dataset.head}.",))
     message = (

@@ -17,7 +17,7 @@ from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.changes import asking
 from northstar_pipeline.service.changes.planner import Planner
 from northstar_pipeline.service.changes.requests import Request
-from northstar_pipeline.service.reading.conversations import Entry, entries, latest_proposals
+from northstar_pipeline.service.reading.conversations import ConversationEntry, entries, latest_proposals
 from northstar_pipeline.workspace import sql_files
 
 _REFINE = "Review these drafts. Correct them, and make them as useful as the tables allow."
@@ -77,7 +77,7 @@ def find(caller: Caller, session_id: int) -> Session:
     return session
 
 
-def conversation(caller: Caller, session_id: int) -> list[Entry]:
+def conversation(caller: Caller, session_id: int) -> list[ConversationEntry]:
     return entries(caller, find(caller, session_id).conversation)
 
 

@@ -56,7 +56,7 @@ class Conversion:
 
 
 @dataclass(frozen=True)
-class FileTable:
+class DbtFileTable:
     """`path` may be a glob. `settings` tell the load how to read it."""
 
     path: Path
@@ -67,7 +67,7 @@ class FileTable:
     has_more: bool = False
 
 
-def of_seed(manifest: Manifest, seed: Node) -> FileTable:
+def of_seed(manifest: Manifest, seed: Node) -> DbtFileTable:
     path, delimiter = manifest.file_of(seed), seed.config.get("delimiter") or ","
     if not path.is_file():
         raise NotCarriedError(f"There is no file {path}.")
@@ -85,7 +85,7 @@ def of_seed(manifest: Manifest, seed: Node) -> FileTable:
         return _of_text(engine, path, conversions, {"delimiter": delimiter, "header_row": 1})
 
 
-def of_location(manifest: Manifest, relation: str) -> FileTable:
+def of_location(manifest: Manifest, relation: str) -> DbtFileTable:
     """`relation` is what dbt-duckdb made of an `external_location`: a path in quotes, or a call of a reader."""
     location, reader, options = _parsed(relation)
     if "://" in location:
@@ -104,7 +104,7 @@ def of_location(manifest: Manifest, relation: str) -> FileTable:
             conversions = [cast_of(name, raw, type_name) for (name, type_name), raw in pairs]
             objects = [name for name in types if reader == "json" and types[name].startswith(("STRUCT", "MAP", "JSON"))]
             notes = [f"Northstar adds a column for each key of {', '.join(objects)}."] if objects else []
-            return FileTable(path, conversions, notes=notes, has_more=bool(objects))
+            return DbtFileTable(path, conversions, notes=notes, has_more=bool(objects))
         dialect = {key: value for key, value in options.items() if key in _DIALECT_OPTIONS}
         found = "Delimiter, HasHeader, SkipRows, DateFormat, TimestampFormat"
         [sniffed] = engine.execute(f"SELECT {found} FROM {_call('sniff_csv', files[0], dialect)}").fetchall()
@@ -185,10 +185,10 @@ class _TextColumn:
 
 def _of_text(
     engine: duckdb.DuckDBPyConnection, path: Path, conversions: Sequence[Conversion], settings: dict[str, Any]
-) -> FileTable:
+) -> DbtFileTable:
     [(blank,)] = engine.execute("SELECT count(*) FROM cells WHERE trim(COLUMNS(*)) = '' IS NOT FALSE").fetchall()
     notes = [f"dbt keeps its empty rows ({blank:,} now), and Northstar leaves them out."] if blank else []
-    return FileTable(path, conversions, settings | {"footer_rows": 0}, notes)
+    return DbtFileTable(path, conversions, settings | {"footer_rows": 0}, notes)
 
 
 def _parsed(relation: str) -> tuple[str, str | None, dict[str, str]]:

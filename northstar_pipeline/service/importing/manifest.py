@@ -18,7 +18,7 @@ class NotCarriedError(Exception):
     """Why one part of the project cannot be imported. The others go on."""
 
 
-class Column(BaseModel):
+class NodeColumn(BaseModel):
     name: str
     description: str = ""
     data_type: str | None = None
@@ -39,7 +39,7 @@ class Node(BaseModel):
     schema_name: str | None = Field(None, alias="schema")
     relation_name: str | None = None
     config: dict[str, Any] = {}
-    columns: dict[str, Column] = {}
+    columns: dict[str, NodeColumn] = {}
     constraints: list[dict[str, Any]] = []
     depends_on: dict[str, list[str]] = {}
     language: str = "sql"

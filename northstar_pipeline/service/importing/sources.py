@@ -11,7 +11,7 @@ from northstar_pipeline.model.tables import Column
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.importing import file_tables
 from northstar_pipeline.service.importing.databases import Server, database_of
-from northstar_pipeline.service.importing.file_tables import Conversion, FileTable
+from northstar_pipeline.service.importing.file_tables import Conversion, DbtFileTable
 from northstar_pipeline.service.importing.manifest import Manifest, Node, NotCarriedError
 from northstar_pipeline.service.importing.queries import plain_name
 from northstar_pipeline.workspace import sql_files
@@ -47,7 +47,7 @@ class Sources:
             return self._add_files(node, file_tables.of_location(self.manifest, relation))
         return self._add_database_table(node)
 
-    def _add_files(self, node: Node, table: FileTable) -> ImportedTable:
+    def _add_files(self, node: Node, table: DbtFileTable) -> ImportedTable:
         parts = table.path.parts
         first = next((n for n, part in enumerate(parts) if glob.has_magic(part) and not table.path.is_file()), None)
         url = self._stored(Path(*parts[:first]))

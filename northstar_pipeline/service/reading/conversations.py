@@ -11,7 +11,7 @@ from northstar_pipeline.service.caller import Caller
 
 
 @dataclass(frozen=True)
-class Entry:
+class ConversationEntry:
     """One item of a conversation: words, an alert, or proposals."""
 
     speaker: Speaker
@@ -28,7 +28,7 @@ def list_alerts(caller: Caller) -> list[Alert]:
     return [shown for alert in caller.catalog.alerts.all() if (shown := _as_seen(view, alert))]
 
 
-def entries(caller: Caller, conversation: str) -> list[Entry]:
+def entries(caller: Caller, conversation: str) -> list[ConversationEntry]:
     """For callers that have checked the right to the conversation itself."""
     view, alerts = caller.visibility(), {alert.id: alert for alert in list_alerts(caller)}
     found = []
@@ -36,11 +36,11 @@ def entries(caller: Caller, conversation: str) -> list[Entry]:
         alert = alerts.get(message.alert_id or 0)
         drafts = tuple(proposal.draft for proposal in message.proposals if _may_see(view, proposal))
         if (alert or not message.alert_id) and (drafts or not message.proposals):
-            found.append(Entry(message.speaker, message.text, message.at, message.author, alert, drafts))
+            found.append(ConversationEntry(message.speaker, message.text, message.at, message.author, alert, drafts))
     return found
 
 
-def dataset_conversation(caller: Caller, name: str) -> list[Entry]:
+def dataset_conversation(caller: Caller, name: str) -> list[ConversationEntry]:
     """What was said in a session stays with the session; its datasets show their own alerts."""
     dataset = caller.visibility().find(name)
     found = entries(caller, dataset.conversation)

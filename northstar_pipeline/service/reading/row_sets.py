@@ -10,7 +10,7 @@ from northstar_pipeline.access.visibility import Visibility
 from northstar_pipeline.cleaning.checks.form import with_inputs
 from northstar_pipeline.cleaning.checks.probes import Probe
 from northstar_pipeline.cleaning.checks.structure import RefusedError, read_structure
-from northstar_pipeline.cleaning.checks.verdicts import Judge, Verdict
+from northstar_pipeline.cleaning.checks.verdicts import CellVerdict, Judge
 from northstar_pipeline.cleaning.examination import probes
 from northstar_pipeline.cleaning.values.markers import Markers
 from northstar_pipeline.model.datasets import Dataset
@@ -178,7 +178,7 @@ def _lost(table: _Table, columns: tuple[str, ...]) -> Iterator[RowSet]:
         cell = f"CAST({probe.before} AS VARCHAR)"
         nulled = f"{probe.before} IS NOT NULL AND {probe.after} IS NULL"
         batches = connection.stream(f"SELECT DISTINCT {cell} FROM {probe.source} WHERE {nulled}")
-        missing = [quote_text(text) for b in batches for (text,) in b.rows if judge(text, None) is Verdict.MISSING]
+        missing = [quote_text(text) for b in batches for (text,) in b.rows if judge(text, None) is CellVerdict.MISSING]
         real = f" AND {cell} NOT IN ({', '.join(missing)})" if missing else ""
         title = f"Rows whose {probe.output} held a value that became NULL"
         yield RowSet(connection, f"{rows} WHERE {nulled}{real}", title=title, is_stable=True)

@@ -31,7 +31,7 @@ _GROUPS_PER_FILE = 4
 
 
 @dataclass
-class Reader(DataSourceReader):
+class ParquetReader(DataSourceReader):
     """Reads one file in each task. `ids` are the field ids of the columns of `schema`."""
 
     s3: dict[str, Any] = field(repr=False)
@@ -62,7 +62,7 @@ class _Written(WriterCommitMessage):
 
 
 @dataclass
-class Writer(DataSourceArrowWriter):
+class ParquetWriter(DataSourceArrowWriter):
     """Writes files into `folder`, and lists those of the tasks that succeeded in `index`, each with its partition.
 
     `fields` are the names and field ids of the columns. A further column holds the partition, and is sorted.
@@ -104,7 +104,7 @@ class Writer(DataSourceArrowWriter):
                 start += run["counts"]
 
 
-def data_source(name: str, end: Reader | Writer) -> type[DataSource]:
+def data_source(name: str, end: ParquetReader | ParquetWriter) -> type[DataSource]:
     """A Spark format of this name. Its settings are no options of the format, since Spark would log those."""
 
     class Files(DataSource):
@@ -112,12 +112,12 @@ def data_source(name: str, end: Reader | Writer) -> type[DataSource]:
         def name(cls) -> str:
             return name
 
-        def reader(self, schema: StructType) -> Reader:
-            assert isinstance(end, Reader)
+        def reader(self, schema: StructType) -> ParquetReader:
+            assert isinstance(end, ParquetReader)
             return end
 
-        def writer(self, schema: StructType, overwrite: bool) -> Writer:
-            assert isinstance(end, Writer)
+        def writer(self, schema: StructType, overwrite: bool) -> ParquetWriter:
+            assert isinstance(end, ParquetWriter)
             return end
 
     return Files

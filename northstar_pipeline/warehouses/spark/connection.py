@@ -19,9 +19,9 @@ from northstar_pipeline.model.sqltext import quote_name, quote_text
 from northstar_pipeline.model.tables import Column, Rows
 from northstar_pipeline.warehouses.spark.exchange import Exchange, Written
 from northstar_pipeline.warehouses.spark.files import table_files
-from northstar_pipeline.warehouses.spark.jobs import Field, Job
-from northstar_pipeline.warehouses.spark.planner import Planner
-from northstar_pipeline.warehouses.spark.translation.relations import Relation
+from northstar_pipeline.warehouses.spark.jobs import Job, ParquetField
+from northstar_pipeline.warehouses.spark.planner import SparkPlanner
+from northstar_pipeline.warehouses.spark.translation.relations import TranslatedQuery
 from northstar_pipeline.warehouses.spark.translation.types import spark_type
 
 _PARTITION = "_ns_partition"
@@ -33,7 +33,12 @@ class SparkConnection:
     dialect = "duckdb"
 
     def __init__(
-        self, local: LakeConnection, planner: Planner, budget: Budget, exchange: Exchange, run: Callable[[Job], None]
+        self,
+        local: LakeConnection,
+        planner: SparkPlanner,
+        budget: Budget,
+        exchange: Exchange,
+        run: Callable[[Job], None],
     ) -> None:
         self.local = local
         self._planner = planner
@@ -66,7 +71,7 @@ class SparkConnection:
         empty = self.local.stage(f"SELECT * FROM {source} LIMIT 0", partition_by=partition_by)
         layout, folder = empty.contents.layout, self._new_folder()
         fields = tuple(
-            Field(field.name, spark_type(column.type), field.field_id)
+            ParquetField(field.name, spark_type(column.type), field.field_id)
             for field, column in zip(layout.schema.fields, layout.columns, strict=True)
         )
         keys = _partition_keys(relation, layout)
@@ -99,7 +104,7 @@ class SparkConnection:
         columns, folder = self._planner.describe(sql), self._new_folder()
         with engine_errors(self._budget):
             relation, scans = self._planner.translate(sql, measuring=True)
-        fields = tuple(Field(f"c{n}", spark_type(column.type), n) for n, column in enumerate(columns, start=1))
+        fields = tuple(ParquetField(f"c{n}", spark_type(column.type), n) for n, column in enumerate(columns, start=1))
         query = _select(relation, fields) + ("" if limit is None else f" LIMIT {limit}")
         job = Job(query, scans, fields, folder)
         try:
@@ -123,12 +128,12 @@ class SparkConnection:
         return f"{self._exchange.folder}/spark_{next(self._jobs)}"
 
 
-def _select(relation: Relation, fields: Sequence[Field], more: Sequence[str] = ()) -> str:
+def _select(relation: TranslatedQuery, fields: Sequence[ParquetField], more: Sequence[str] = ()) -> str:
     values = (f"CAST({name} AS {field.type})" for name, field in zip(relation.columns, fields, strict=True))
     return f"SELECT {', '.join([*values, *more])} FROM {relation.source}"
 
 
-def _partition_keys(relation: Relation, layout: Layout) -> list[str]:
+def _partition_keys(relation: TranslatedQuery, layout: Layout) -> list[str]:
     if layout.partition_source is None:
         return []
     day = f"CAST({relation.columns[layout.schema.fields.index(layout.partition_source)]} AS DATE)"

@@ -22,7 +22,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
 from northstar_pipeline.warehouses.spark import arrow_files
-from northstar_pipeline.warehouses.spark.jobs import INDEX, Job, Launch, Outcome, Reply, Scan
+from northstar_pipeline.warehouses.spark.jobs import INDEX, Job, Launch, Outcome, ParquetScan, Reply
 
 _FIELD_ID = "parquet.field.id"
 _POLL_SECONDS = 0.5
@@ -97,7 +97,7 @@ def _write(session: SparkSession, job: Job) -> None:
     numbered = rows.toDF(*(f"o{n}" for n in range(len(job.fields))), *partitions)
     if job.s3 is not None:
         fields = [(field.name, field.id) for field in job.fields]
-        writer = arrow_files.Writer(job.s3, job.folder, f"{job.folder}/{INDEX}", fields)
+        writer = arrow_files.ParquetWriter(job.s3, job.folder, f"{job.folder}/{INDEX}", fields)
         session.dataSource.register(arrow_files.data_source("_ns_written", writer))
         ordered = numbered.sortWithinPartitions(*partitions) if partitions else numbered
         ordered.write.format("_ns_written").mode("append").save()
@@ -107,12 +107,12 @@ def _write(session: SparkSession, job: Job) -> None:
     numbered.select(*columns, *partitions).write.partitionBy(*partitions).parquet(f"file://{job.folder}")
 
 
-def _read(session: SparkSession, scan: Scan, s3: dict[str, str | None] | None) -> DataFrame:
+def _read(session: SparkSession, scan: ParquetScan, s3: dict[str, str | None] | None) -> DataFrame:
     types = StructType.fromDDL(", ".join(f"f{field.id} {field.type}" for field in scan.fields))
     assert isinstance(types, StructType)
     if s3 is not None:
         ids = [field.id for field in scan.fields]
-        reader = arrow_files.Reader(s3, scan.paths, to_arrow_schema(types, timezone="UTC"), ids)
+        reader = arrow_files.ParquetReader(s3, scan.paths, to_arrow_schema(types, timezone="UTC"), ids)
         session.dataSource.register(arrow_files.data_source(scan.view, reader))
         return session.read.format(scan.view).schema(types).load()
     schema = StructType(

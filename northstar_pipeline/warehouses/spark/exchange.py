@@ -13,7 +13,7 @@ from typing import Protocol
 from northstar_pipeline.lake import folders
 from northstar_pipeline.lake.failures import storage_errors
 from northstar_pipeline.lake.locations import is_remote
-from northstar_pipeline.lake.storage import Disk, LakeIO, Store
+from northstar_pipeline.lake.storage import Disk, FileStore, LakeIO
 from northstar_pipeline.model.errors import PlatformError
 from northstar_pipeline.warehouses.spark.failures import SHARED_FOLDER
 from northstar_pipeline.warehouses.spark.jobs import INDEX, Job
@@ -28,7 +28,7 @@ _ABANDONED_MS = 7 * 24 * 3_600_000
 
 class Exchange(Protocol):
     folder: str
-    store: Store
+    store: FileStore
 
     def reachable(self, job: Job) -> Job:
         """The job, with all that executors need to reach its files."""
@@ -42,7 +42,7 @@ class Exchange(Protocol):
 class SharedDisk:
     def __init__(self, folder: Path) -> None:
         self.folder = str(folder)
-        self.store: Store = Disk()
+        self.store: FileStore = Disk()
 
     def reachable(self, job: Job) -> Job:
         return job

@@ -7,12 +7,12 @@ import pyarrow.parquet as pq
 
 from northstar_pipeline.lake.layout import DATED, Layout
 from northstar_pipeline.lake.snapshots import TableFile
-from northstar_pipeline.lake.storage import Store
+from northstar_pipeline.lake.storage import FileStore
 from northstar_pipeline.model.errors import PlatformError
 from northstar_pipeline.warehouses.spark.exchange import Written
 
 
-def table_files(store: Store, written: Sequence[Written], layout: Layout) -> tuple[TableFile, ...]:
+def table_files(store: FileStore, written: Sequence[Written], layout: Layout) -> tuple[TableFile, ...]:
     """The files that hold rows, by partition."""
     files = []
     for path, partition in sorted(written, key=lambda file: (file[1] is None, file[1])):

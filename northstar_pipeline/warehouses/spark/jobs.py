@@ -8,7 +8,7 @@ INDEX = "written.json"
 
 
 @dataclass(frozen=True)
-class Field:
+class ParquetField:
     """`type` is Spark's. `id` is the Parquet field id."""
 
     name: str
@@ -17,11 +17,11 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Scan:
+class ParquetScan:
     """Parquet files that a job's SQL names as `view`."""
 
     view: str
-    fields: tuple[Field, ...]
+    fields: tuple[ParquetField, ...]
     paths: tuple[str, ...]
 
 
@@ -33,8 +33,8 @@ class Job:
     """
 
     sql: str
-    scans: tuple[Scan, ...]
-    fields: tuple[Field, ...]
+    scans: tuple[ParquetScan, ...]
+    fields: tuple[ParquetField, ...]
     folder: str
     partition: str | None = None
     s3: dict[str, str | None] | None = field(default=None, repr=False)

@@ -12,16 +12,16 @@ from northstar_pipeline.lake.statements import subquery
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.sqltext import quote_name
-from northstar_pipeline.warehouses.spark.jobs import Field, Scan
+from northstar_pipeline.warehouses.spark.jobs import ParquetField, ParquetScan
 from northstar_pipeline.warehouses.spark.refusals import UntranslatableError
 from northstar_pipeline.warehouses.spark.translation.expressions import Expressions
-from northstar_pipeline.warehouses.spark.translation.plans import Plans
-from northstar_pipeline.warehouses.spark.translation.relations import Relation
+from northstar_pipeline.warehouses.spark.translation.plans import PlanTranslator
+from northstar_pipeline.warehouses.spark.translation.relations import TranslatedQuery
 from northstar_pipeline.warehouses.spark.translation.types import scanned_type, spark_type
 from northstar_pipeline.warehouses.spark.translation.vocabulary import refuse_unknown_parts
 
 
-class Planner:
+class SparkPlanner:
     """`empty` is a connection of its own, without inputs."""
 
     def __init__(self, empty: LakeConnection, read: Callable[[Dataset], Contents]) -> None:
@@ -42,7 +42,7 @@ class Planner:
         self._tables[name] = contents
         return name
 
-    def translate(self, sql: str, *, measuring: bool = False) -> tuple[Relation, tuple[Scan, ...]]:
+    def translate(self, sql: str, *, measuring: bool = False) -> tuple[TranslatedQuery, tuple[ParquetScan, ...]]:
         """With `measuring`, the query may take any rows as a sample, and may estimate."""
         for column in self.describe(sql):
             spark_type(column.type)
@@ -51,21 +51,21 @@ class Planner:
         bound = json.loads(text)
         if bound["error"] or len(bound["plans"]) != 1:
             raise UntranslatableError("this form of query, such as a PIVOT without its list of values,")
-        plans = Plans(replace(self._expressions, measuring=measuring), self._tables)
+        plans = PlanTranslator(replace(self._expressions, measuring=measuring), self._tables)
         relation = plans.relation(bound["plans"][0])
         refuse_unknown_parts(bound["plans"][0])
         return relation, tuple(self._scan(name, ids) for name, ids in plans.fields_read.items())
 
-    def _scan(self, name: str, ids: set[int]) -> Scan:
+    def _scan(self, name: str, ids: set[int]) -> ParquetScan:
         layout = self._tables[name].layout
         fields = [
-            Field(field.name, scanned_type(column.type), field.field_id)
+            ParquetField(field.name, scanned_type(column.type), field.field_id)
             for field, column in zip(layout.schema.fields, layout.columns, strict=True)
             if field.field_id in ids
         ]
         # A count reads no column, but a schema needs one. No file has this id.
-        fields = fields or [Field("_ns_none", "INT", 0)]
-        return Scan(name, tuple(fields), tuple(file.path for file in self._tables[name].files))
+        fields = fields or [ParquetField("_ns_none", "INT", 0)]
+        return ParquetScan(name, tuple(fields), tuple(file.path for file in self._tables[name].files))
 
     def _over_stand_ins(self, entry: Input) -> Input:
         if entry.sql is not None:

@@ -18,7 +18,7 @@ from northstar_pipeline.model.tables import Column
 from northstar_pipeline.warehouses.spark.cluster import shared_cluster
 from northstar_pipeline.warehouses.spark.connection import SparkConnection
 from northstar_pipeline.warehouses.spark.exchange import SharedDisk, shared_bucket
-from northstar_pipeline.warehouses.spark.planner import Planner
+from northstar_pipeline.warehouses.spark.planner import SparkPlanner
 
 
 class SparkLake:
@@ -44,7 +44,7 @@ class SparkLake:
             local = closing.enter_context(
                 self._lake.connect(inputs, building, readable=bucket.folder if bucket else None)
             )
-            planner = Planner(closing.enter_context(self._lake.connect([])), self._lake.contents)
+            planner = SparkPlanner(closing.enter_context(self._lake.connect([])), self._lake.contents)
             with engine_errors(budget):
                 planner.bind(inputs)
             yield SparkConnection(local, planner, budget, bucket or SharedDisk(local.scratch), run)

@@ -6,24 +6,24 @@ from dataclasses import replace
 from northstar_pipeline.warehouses.spark.refusals import UntranslatableError
 from northstar_pipeline.warehouses.spark.translation import estimates
 from northstar_pipeline.warehouses.spark.translation.expressions import Expressions, function_name, named_call
-from northstar_pipeline.warehouses.spark.translation.forms import Form, by_name
+from northstar_pipeline.warehouses.spark.translation.forms import Signature, by_name
 from northstar_pipeline.warehouses.spark.translation.terms import Term, let, text
 from northstar_pipeline.warehouses.spark.translation.types import Node, digits, family, spark_type, type_of
 
 # All of these skip a row whose first argument is NULL, which is how FILTER is written.
 _AGGREGATES = by_name(
     (
-        Form("count", "any", "count({0})"),
-        Form("min", "any", "min({0})"),
-        Form("max", "any", "max({0})"),
-        Form("bool_and", "boolean", "bool_and({0})"),
-        Form("bool_or", "boolean", "bool_or({0})"),
-        Form("min_by arg_min argmin", "any any", "min_by({0}, if({0} IS NULL, NULL, {1}))"),
-        Form("max_by arg_max argmax", "any any", "max_by({0}, if({0} IS NULL, NULL, {1}))"),
-        Form("stddev stddev_samp", "double", "stddev_samp({0})"),
-        Form("stddev_pop", "double", "stddev_pop({0})"),
-        Form("variance var_samp", "double", "var_samp({0})"),
-        Form("var_pop", "double", "var_pop({0})"),
+        Signature("count", "any", "count({0})"),
+        Signature("min", "any", "min({0})"),
+        Signature("max", "any", "max({0})"),
+        Signature("bool_and", "boolean", "bool_and({0})"),
+        Signature("bool_or", "boolean", "bool_or({0})"),
+        Signature("min_by arg_min argmin", "any any", "min_by({0}, if({0} IS NULL, NULL, {1}))"),
+        Signature("max_by arg_max argmax", "any any", "max_by({0}, if({0} IS NULL, NULL, {1}))"),
+        Signature("stddev stddev_samp", "double", "stddev_samp({0})"),
+        Signature("stddev_pop", "double", "stddev_pop({0})"),
+        Signature("variance var_samp", "double", "var_samp({0})"),
+        Signature("var_pop", "double", "var_pop({0})"),
     )
 )
 _RANKS = ("row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile")

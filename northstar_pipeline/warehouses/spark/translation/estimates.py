@@ -1,16 +1,16 @@
 """What profiles use, and no query that is published may: each engine gives its own hashes, estimates and list order."""
 
-from northstar_pipeline.warehouses.spark.translation.forms import Form, by_name
+from northstar_pipeline.warehouses.spark.translation.forms import Signature, by_name
 
 FUNCTIONS = by_name(
     (
-        Form("hash", "any*", "xxhash64({all})"),
-        Form("list_distinct", "list", "array_distinct(array_compact({0}))"),
-        Form("array_length", "list", "size({0})"),
-        Form("&", "int int", "{0} & {1}"),
-        Form("<<", "int int", "shiftleft({0}, CAST({1} AS INT))"),
-        Form(">>", "int int", "shiftright({0}, CAST({1} AS INT))"),
-        Form("bit_count", "int", "bit_count({0})"),
+        Signature("hash", "any*", "xxhash64({all})"),
+        Signature("list_distinct", "list", "array_distinct(array_compact({0}))"),
+        Signature("array_length", "list", "size({0})"),
+        Signature("&", "int int", "{0} & {1}"),
+        Signature("<<", "int int", "shiftleft({0}, CAST({1} AS INT))"),
+        Signature(">>", "int int", "shiftright({0}, CAST({1} AS INT))"),
+        Signature("bit_count", "int", "bit_count({0})"),
     )
 )
 AGGREGATES = {

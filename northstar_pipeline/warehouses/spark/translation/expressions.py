@@ -9,7 +9,7 @@ from northstar_pipeline.model.sqltext import quote_text
 from northstar_pipeline.warehouses.spark.refusals import UntranslatableError
 from northstar_pipeline.warehouses.spark.translation import estimates, numbers, strings, times
 from northstar_pipeline.warehouses.spark.translation.casts import cast
-from northstar_pipeline.warehouses.spark.translation.forms import Form, by_name
+from northstar_pipeline.warehouses.spark.translation.forms import Signature, by_name
 from northstar_pipeline.warehouses.spark.translation.terms import Term, text
 from northstar_pipeline.warehouses.spark.translation.types import (
     INTERVAL,
@@ -32,20 +32,20 @@ COMPARISONS = {
     "COMPARE_DISTINCT_FROM": "NOT ({0} <=> {1})",
 }
 _GENERAL = (
-    *(Form(name, "any any", template) for name, template in COMPARISONS.items()),
-    Form("COMPARE_BETWEEN", "any any any", "{0} BETWEEN {1} AND {2}"),
-    Form("COMPARE_IN", "any any*", lambda value, *among: f"{value} IN ({', '.join(map(str, among))})"),
-    Form("COMPARE_NOT_IN", "any any*", lambda value, *among: f"{value} NOT IN ({', '.join(map(str, among))})"),
-    Form("CONJUNCTION_AND", "boolean*", lambda *tests: " AND ".join(map(str, tests))),
-    Form("CONJUNCTION_OR", "boolean*", lambda *tests: " OR ".join(map(str, tests))),
-    Form("OPERATOR_NOT", "boolean", "NOT {0}"),
-    Form("OPERATOR_IS_NULL", "any", "{0} IS NULL"),
-    Form("OPERATOR_IS_NOT_NULL", "any", "{0} IS NOT NULL"),
-    Form("OPERATOR_COALESCE", "any*", "coalesce({all})"),
-    Form("greatest", "any any*", "greatest({all})"),
-    Form("least", "any any*", "least({all})"),
-    Form("error", "text", "raise_error({0})"),
-    Form("list_value unpivot_list", "any*", "array({all})"),
+    *(Signature(name, "any any", template) for name, template in COMPARISONS.items()),
+    Signature("COMPARE_BETWEEN", "any any any", "{0} BETWEEN {1} AND {2}"),
+    Signature("COMPARE_IN", "any any*", lambda value, *among: f"{value} IN ({', '.join(map(str, among))})"),
+    Signature("COMPARE_NOT_IN", "any any*", lambda value, *among: f"{value} NOT IN ({', '.join(map(str, among))})"),
+    Signature("CONJUNCTION_AND", "boolean*", lambda *tests: " AND ".join(map(str, tests))),
+    Signature("CONJUNCTION_OR", "boolean*", lambda *tests: " OR ".join(map(str, tests))),
+    Signature("OPERATOR_NOT", "boolean", "NOT {0}"),
+    Signature("OPERATOR_IS_NULL", "any", "{0} IS NULL"),
+    Signature("OPERATOR_IS_NOT_NULL", "any", "{0} IS NOT NULL"),
+    Signature("OPERATOR_COALESCE", "any*", "coalesce({all})"),
+    Signature("greatest", "any any*", "greatest({all})"),
+    Signature("least", "any any*", "least({all})"),
+    Signature("error", "text", "raise_error({0})"),
+    Signature("list_value unpivot_list", "any*", "array({all})"),
 )
 _INFINITE_DAY = 2**31 - 1
 _INFINITE_MICROS = 2**63 - 1

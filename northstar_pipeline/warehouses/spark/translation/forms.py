@@ -15,7 +15,7 @@ _SETS = {
 
 
 @dataclass(frozen=True)
-class Form:
+class Signature:
     """`names` and `arguments` are lists of words. An argument is a family of types; with `*`, the last one repeats.
 
     `spark` is a template or a function of the arguments. Its result is cast to the type that DuckDB's would have.
@@ -39,8 +39,8 @@ class Form:
         return self.spark(*terms)
 
 
-def by_name(forms: Sequence[Form]) -> dict[str, list[Form]]:
-    found: dict[str, list[Form]] = {}
+def by_name(forms: Sequence[Signature]) -> dict[str, list[Signature]]:
+    found: dict[str, list[Signature]] = {}
     for form in forms:
         for name in form.names.split():
             found.setdefault(name, []).append(form)

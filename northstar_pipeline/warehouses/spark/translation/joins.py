@@ -5,7 +5,7 @@ from itertools import chain
 
 from northstar_pipeline.warehouses.spark.refusals import UntranslatableError
 from northstar_pipeline.warehouses.spark.translation.expressions import COMPARISONS, Expressions
-from northstar_pipeline.warehouses.spark.translation.relations import Relation, select
+from northstar_pipeline.warehouses.spark.translation.relations import TranslatedQuery, select
 from northstar_pipeline.warehouses.spark.translation.types import Node
 
 _BOTH_SIDES = {"INNER": "INNER", "LEFT": "LEFT", "RIGHT": "RIGHT", "FULL": "FULL", "OUTER": "FULL"}
@@ -14,7 +14,7 @@ _EQUAL, _SAME = "COMPARE_EQUAL", "COMPARE_NOT_DISTINCT_FROM"
 _MANY_ROWS = "raise_error('More than one row was returned by a subquery that is used as a value.')"
 
 
-def join(expressions: Expressions, node: Node, left: Relation, right: Relation) -> Relation:
+def join(expressions: Expressions, node: Node, left: TranslatedQuery, right: TranslatedQuery) -> TranslatedQuery:
     joined = _join(expressions, node, left, right)
     sides = joined.columns[: len(left.columns)], joined.columns[len(left.columns) :]
     maps = node.get("left_projection_map"), node.get("right_projection_map")
@@ -24,7 +24,7 @@ def join(expressions: Expressions, node: Node, left: Relation, right: Relation) 
     return select(chain(*kept), joined.source)
 
 
-def _join(expressions: Expressions, node: Node, left: Relation, right: Relation) -> Relation:
+def _join(expressions: Expressions, node: Node, left: TranslatedQuery, right: TranslatedQuery) -> TranslatedQuery:
     kind, both = node["join_type"], (*left.columns, *right.columns)
     conditions = node.get("conditions", ())
     if kind in ("MARK", "SINGLE"):
@@ -38,7 +38,7 @@ def _join(expressions: Expressions, node: Node, left: Relation, right: Relation)
     return select(left.columns if kind in _LEFT_SIDE else both, joined)
 
 
-def _test(expressions: Expressions, condition: Node, left: Relation, right: Relation) -> str:
+def _test(expressions: Expressions, condition: Node, left: TranslatedQuery, right: TranslatedQuery) -> str:
     if condition["comparison"] == "INVALID":
         return expressions.term(condition["left"], (*left.columns, *right.columns)).sql
     sides = expressions.scalar(condition["left"], left.columns), expressions.scalar(condition["right"], right.columns)
@@ -46,8 +46,8 @@ def _test(expressions: Expressions, condition: Node, left: Relation, right: Rela
 
 
 def _subquery(
-    expressions: Expressions, kind: str, conditions: Sequence[Node], left: Relation, right: Relation
-) -> Relation:
+    expressions: Expressions, kind: str, conditions: Sequence[Node], left: TranslatedQuery, right: TranslatedQuery
+) -> TranslatedQuery:
     """The subquery is reduced to one row for each key, so that a plain join adds no rows."""
     comparisons = [condition["comparison"] for condition in conditions]
     if set(comparisons) != {_SAME} and comparisons != [_EQUAL]:

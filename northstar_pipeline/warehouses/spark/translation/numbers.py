@@ -4,7 +4,7 @@ from functools import partial
 
 from northstar_pipeline.warehouses.spark.refusals import UntranslatableError
 from northstar_pipeline.warehouses.spark.translation.casts import half_away
-from northstar_pipeline.warehouses.spark.translation.forms import Form
+from northstar_pipeline.warehouses.spark.translation.forms import Signature
 from northstar_pipeline.warehouses.spark.translation.terms import Term, let
 
 _MOST_PLACES = 22
@@ -60,25 +60,25 @@ def _whole_double(number: Term, beyond: str, step: str) -> str:
 
 
 FORMS = (
-    Form("+", "number number", "{0} + {1}"),
-    Form("-", "number number", "{0} - {1}"),
-    Form("*", "number number", "{0} * {1}"),
-    Form("+", "number", "{0}"),
-    Form("-", "number", "- {0}"),
-    Form("/ //", "double double", _divide),
-    Form("//", "int int", _divide_whole),
-    Form("% mod", "exact exact", "{0} % {1}"),
-    Form("abs", "number", "abs({0})"),
-    Form("sign", "number", "nanvl(signum({0}), 0D)"),
-    Form("round", "exact", "round({0}, 0)"),
-    Form("round", "exact int", lambda number, places: f"round({number}, {_places(places)})"),
-    Form("round", "double", lambda number: let(number, half_away)),
-    Form("round", "double int", _round_double),
-    Form("floor", "decimal", "floor({0})"),
-    Form("ceil ceiling", "decimal", "ceil({0})"),
-    Form("floor", "double", lambda number: _whole_double(number, ">", "-")),
-    Form("ceil ceiling", "double", lambda number: _whole_double(number, "<", "+")),
-    Form("sqrt", "double", "sqrt({0})"),
-    Form("isnan", "double", lambda number: let(number, lambda x: f"if({x} IS NULL, NULL, isnan({x}))")),
-    Form("isfinite", "double", "abs({0}) < double('inf')"),
+    Signature("+", "number number", "{0} + {1}"),
+    Signature("-", "number number", "{0} - {1}"),
+    Signature("*", "number number", "{0} * {1}"),
+    Signature("+", "number", "{0}"),
+    Signature("-", "number", "- {0}"),
+    Signature("/ //", "double double", _divide),
+    Signature("//", "int int", _divide_whole),
+    Signature("% mod", "exact exact", "{0} % {1}"),
+    Signature("abs", "number", "abs({0})"),
+    Signature("sign", "number", "nanvl(signum({0}), 0D)"),
+    Signature("round", "exact", "round({0}, 0)"),
+    Signature("round", "exact int", lambda number, places: f"round({number}, {_places(places)})"),
+    Signature("round", "double", lambda number: let(number, half_away)),
+    Signature("round", "double int", _round_double),
+    Signature("floor", "decimal", "floor({0})"),
+    Signature("ceil ceiling", "decimal", "ceil({0})"),
+    Signature("floor", "double", lambda number: _whole_double(number, ">", "-")),
+    Signature("ceil ceiling", "double", lambda number: _whole_double(number, "<", "+")),
+    Signature("sqrt", "double", "sqrt({0})"),
+    Signature("isnan", "double", lambda number: let(number, lambda x: f"if({x} IS NULL, NULL, isnan({x}))")),
+    Signature("isfinite", "double", "abs({0}) < double('inf')"),
 )

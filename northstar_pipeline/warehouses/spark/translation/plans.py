@@ -8,14 +8,14 @@ from northstar_pipeline.warehouses.spark.refusals import UntranslatableError
 from northstar_pipeline.warehouses.spark.translation.aggregates import aggregate, window
 from northstar_pipeline.warehouses.spark.translation.expressions import Expressions, function_name
 from northstar_pipeline.warehouses.spark.translation.joins import join
-from northstar_pipeline.warehouses.spark.translation.relations import Relation, new_names, select
+from northstar_pipeline.warehouses.spark.translation.relations import TranslatedQuery, new_names, select
 from northstar_pipeline.warehouses.spark.translation.terms import refuse, text
 from northstar_pipeline.warehouses.spark.translation.types import Node, scanned_type, spark_type, type_of
 
 _NO_COLUMN = 2**64 - 1
 
 
-class Plans:
+class PlanTranslator:
     """`tables` are the files of each table that a plan may read. `fields_read` gathers the field ids that it does."""
 
     def __init__(self, expressions: Expressions, tables: Mapping[str, Contents]) -> None:
@@ -23,7 +23,7 @@ class Plans:
         self._expressions = expressions
         self._tables = tables
         self._ctes: dict[int, Node] = {}
-        self._steps: dict[str, Callable[..., Relation]] = {
+        self._steps: dict[str, Callable[..., TranslatedQuery]] = {
             "GET": self._scan,
             "DUMMY_SCAN": lambda _: select((), "range(0, 1, 1, 1)", ordered=True),
             "EMPTY_RESULT": _no_rows,
@@ -42,7 +42,7 @@ class Plans:
             **dict.fromkeys(("UNION", "EXCEPT", "INTERSECT"), _combine),
         }
 
-    def relation(self, node: Node) -> Relation:
+    def relation(self, node: Node) -> TranslatedQuery:
         kind, children = node["type"].removeprefix("LOGICAL_"), node.get("children", ())
         if kind == "MATERIALIZED_CTE":
             self._ctes[node["table_index"]] = children[0]
@@ -54,7 +54,7 @@ class Plans:
             return self._project(node, select([f"first({rows.columns[0]})", "count(*)"], rows.source, ordered=True))
         return self._steps[kind](node, *map(self.relation, children))
 
-    def _scan(self, node: Node, *_: Relation) -> Relation:
+    def _scan(self, node: Node, *_: TranslatedQuery) -> TranslatedQuery:
         name = (node.get("function_data") or {}).get("table", "")
         if function_name(node) != "seq_scan" or name not in self._tables:
             raise UntranslatableError(f"the table function {function_name(node)}")
@@ -75,29 +75,29 @@ class Plans:
             ids.add(field.field_id)
         return select(values, name if contents.files else "range(0)")
 
-    def _values(self, node: Node, child: Relation) -> Relation:
+    def _values(self, node: Node, child: TranslatedQuery) -> TranslatedQuery:
         rows = [", ".join(self._expressions.scalar(v, child.columns).sql for v in row) for row in node["expressions"]]
         names = new_names(len(node["expr_types"]))
         listed = ", ".join(f"struct({row})" for row in rows)
         return select(names, f"{child.source} LATERAL VIEW inline(array({listed})) AS {', '.join(names)}", ordered=True)
 
-    def _project(self, node: Node, child: Relation) -> Relation:
+    def _project(self, node: Node, child: TranslatedQuery) -> TranslatedQuery:
         values = [self._projected(value, child) for value in node["expressions"]]
         constant = all(value["expression_class"] == "BOUND_CONSTANT" for value in node["expressions"])
         return select(values, child.source, ordered=child.ordered or constant)
 
-    def _projected(self, value: Node, child: Relation) -> str:
+    def _projected(self, value: Node, child: TranslatedQuery) -> str:
         if value["expression_class"] == "BOUND_REF":
             return child.columns[int(value["index"])]
         term = self._expressions.term(value, child.columns)
         scanned_type(term.type)
         return term.sql
 
-    def _filter(self, node: Node, child: Relation) -> Relation:
+    def _filter(self, node: Node, child: TranslatedQuery) -> TranslatedQuery:
         tests = " AND ".join(self._expressions.term(test, child.columns).sql for test in node["expressions"])
         return select(child.columns, f"{child.source} WHERE {tests or 'true'}", ordered=child.ordered)
 
-    def _group(self, node: Node, child: Relation) -> Relation:
+    def _group(self, node: Node, child: TranslatedQuery) -> TranslatedQuery:
         if node.get("grouping_functions"):
             raise UntranslatableError("the function grouping")
         terms = [self._expressions.scalar(key, child.columns) for key in node.get("groups", ())]
@@ -113,21 +113,21 @@ class Plans:
             parts.append(select(part.columns[:-1], part.source, ordered=not keys))
         return reduce(lambda first, second: _combine({"type": "UNION", "setop_all": True}, first, second), parts)
 
-    def _window(self, node: Node, child: Relation) -> Relation:
+    def _window(self, node: Node, child: TranslatedQuery) -> TranslatedQuery:
         values = [window(self._expressions, value, child.columns) for value in node["expressions"]]
         return select([*child.columns, *values], child.source)
 
-    def _unnest(self, node: Node, child: Relation) -> Relation:
+    def _unnest(self, node: Node, child: TranslatedQuery) -> TranslatedQuery:
         lists = [self._expressions.term(value["child"], child.columns) for value in node["expressions"]]
         names, zipped = new_names(len(lists)), ", ".join(f"coalesce({values}, array())" for values in lists)
         rows = f"{child.source} LATERAL VIEW inline(arrays_zip({zipped})) AS {', '.join(names)}"
         return select([*child.columns, *names], rows)
 
-    def _order(self, node: Node, child: Relation) -> Relation:
+    def _order(self, node: Node, child: TranslatedQuery) -> TranslatedQuery:
         order = self._expressions.ordering(node["orders"], child.columns)
-        return Relation(f"SELECT * FROM {child.source} ORDER BY {order}", child.columns)
+        return TranslatedQuery(f"SELECT * FROM {child.source} ORDER BY {order}", child.columns)
 
-    def _limit(self, node: Node, child: Relation) -> Relation:
+    def _limit(self, node: Node, child: TranslatedQuery) -> TranslatedQuery:
         clauses = ""
         for word in ("limit", "offset"):
             given = node[f"{word}_val"]
@@ -140,13 +140,13 @@ class Plans:
                 raise UntranslatableError("LIMIT or OFFSET without ORDER BY in the same SELECT")
             if "LIMIT" not in clauses:
                 raise UntranslatableError("OFFSET without LIMIT")
-        return Relation(f"SELECT * FROM {child.source}{clauses}", child.columns, ordered=True)
+        return TranslatedQuery(f"SELECT * FROM {child.source}{clauses}", child.columns, ordered=True)
 
-    def _distinct(self, node: Node, child: Relation) -> Relation:
+    def _distinct(self, node: Node, child: TranslatedQuery) -> TranslatedQuery:
         keys = {self._expressions.scalar(key, child.columns).sql for key in node["distinct_targets"]}
         if keys != set(child.columns):
             raise UntranslatableError("DISTINCT ON, or DISTINCT with an ORDER BY on other values,")
-        return Relation(f"SELECT DISTINCT * FROM {child.source}", child.columns)
+        return TranslatedQuery(f"SELECT DISTINCT * FROM {child.source}", child.columns)
 
 
 def _is_scalar_subquery(node: Node) -> bool:
@@ -162,14 +162,14 @@ def _is_scalar_subquery(node: Node) -> bool:
     return False
 
 
-def _no_rows(node: Node) -> Relation:
+def _no_rows(node: Node) -> TranslatedQuery:
     return select((f"CAST(NULL AS {spark_type(type_of(type_))})" for type_ in node["return_types"]), "range(0)")
 
 
-def _cross(_: Node, left: Relation, right: Relation) -> Relation:
+def _cross(_: Node, left: TranslatedQuery, right: TranslatedQuery) -> TranslatedQuery:
     return select([*left.columns, *right.columns], f"{left.source} CROSS JOIN {right.source}")
 
 
-def _combine(node: Node, *parts: Relation) -> Relation:
+def _combine(node: Node, *parts: TranslatedQuery) -> TranslatedQuery:
     operator = f" {node['type'].removeprefix('LOGICAL_')} {'ALL' if node['setop_all'] else 'DISTINCT'} "
-    return Relation(operator.join(part.source for part in parts), parts[0].columns)
+    return TranslatedQuery(operator.join(part.source for part in parts), parts[0].columns)

@@ -8,7 +8,7 @@ _names = count()
 
 
 @dataclass(frozen=True)
-class Relation:
+class TranslatedQuery:
     """`ordered` says that its rows are alike, or in order in one partition, so that a LIMIT may take the first."""
 
     sql: str
@@ -25,10 +25,10 @@ def new_names(number: int) -> tuple[str, ...]:
     return tuple(f"c{next(_names)}" for _ in range(number))
 
 
-def select(values: Iterable[object], rest: str, *, ordered: bool = False) -> Relation:
+def select(values: Iterable[object], rest: str, *, ordered: bool = False) -> TranslatedQuery:
     """`rest` follows FROM."""
     given = list(values)
     names = new_names(len(given))
     listed = ", ".join(f"{value} AS {name}" for value, name in zip(given, names, strict=True))
     # A relation may have rows and no columns, as under count(*).
-    return Relation(f"SELECT {listed or f'0 AS {new_names(1)[0]}'} FROM {rest}", names, ordered)
+    return TranslatedQuery(f"SELECT {listed or f'0 AS {new_names(1)[0]}'} FROM {rest}", names, ordered)

@@ -6,7 +6,7 @@ from functools import partial
 
 from northstar_pipeline.warehouses.spark.refusals import UntranslatableError
 from northstar_pipeline.warehouses.spark.translation.casts import or_error
-from northstar_pipeline.warehouses.spark.translation.forms import Form
+from northstar_pipeline.warehouses.spark.translation.forms import Signature
 from northstar_pipeline.warehouses.spark.translation.parsing import read_layout
 from northstar_pipeline.warehouses.spark.translation.terms import Term, let, refuse, text
 from northstar_pipeline.warehouses.spark.translation.types import ZONED
@@ -103,26 +103,26 @@ def _parse(value: Term, layout: Term, *, tolerant: bool) -> str:
 
 
 FORMS = (
-    *(Form(name, "moment", part) for name, part in _PARTS.items()),
-    Form("date_part datepart", "text moment", lambda unit, x: _PARTS[_unit(unit, "date_part", _PARTS)].format(x)),
-    Form("date_trunc datetrunc", "text moment", _truncate),
-    Form("date_diff datediff", "text moment moment", _difference),
-    Form("+", "date int", "date_add({0}, {1})"),
-    Form("+", "int date", "date_add({1}, {0})"),
-    Form("-", "date int", "date_sub({0}, {1})"),
-    Form("-", "date date", "datediff({0}, {1})"),
-    Form("+", "moment interval", partial(_shift, "+")),
-    Form("-", "moment interval", partial(_shift, "-")),
-    Form("last_day", "moment", "last_day({0})"),
-    Form("make_date", "int int int", "make_date({all})"),
-    Form("monthname", "moment", "date_format({0}, 'MMMM')"),
-    Form("dayname", "moment", "date_format({0}, 'EEEE')"),
-    Form("epoch_us", "moment", _MICROS),
-    Form("epoch", "moment", f"CAST({_MICROS} AS DOUBLE) / 1e6"),
-    Form("timezone", "text moment", _in_utc),
-    Form("strftime", "moment text", _print),
-    *(Form("strptime", f"text {layouts}", partial(_parse, tolerant=False)) for layouts in ("text", "list")),
-    *(Form("try_strptime", f"text {layouts}", partial(_parse, tolerant=True)) for layouts in ("text", "list")),
-    Form("current_date today", "", "current_date()"),
-    Form("now get_current_timestamp", "", "current_timestamp()"),
+    *(Signature(name, "moment", part) for name, part in _PARTS.items()),
+    Signature("date_part datepart", "text moment", lambda unit, x: _PARTS[_unit(unit, "date_part", _PARTS)].format(x)),
+    Signature("date_trunc datetrunc", "text moment", _truncate),
+    Signature("date_diff datediff", "text moment moment", _difference),
+    Signature("+", "date int", "date_add({0}, {1})"),
+    Signature("+", "int date", "date_add({1}, {0})"),
+    Signature("-", "date int", "date_sub({0}, {1})"),
+    Signature("-", "date date", "datediff({0}, {1})"),
+    Signature("+", "moment interval", partial(_shift, "+")),
+    Signature("-", "moment interval", partial(_shift, "-")),
+    Signature("last_day", "moment", "last_day({0})"),
+    Signature("make_date", "int int int", "make_date({all})"),
+    Signature("monthname", "moment", "date_format({0}, 'MMMM')"),
+    Signature("dayname", "moment", "date_format({0}, 'EEEE')"),
+    Signature("epoch_us", "moment", _MICROS),
+    Signature("epoch", "moment", f"CAST({_MICROS} AS DOUBLE) / 1e6"),
+    Signature("timezone", "text moment", _in_utc),
+    Signature("strftime", "moment text", _print),
+    *(Signature("strptime", f"text {layouts}", partial(_parse, tolerant=False)) for layouts in ("text", "list")),
+    *(Signature("try_strptime", f"text {layouts}", partial(_parse, tolerant=True)) for layouts in ("text", "list")),
+    Signature("current_date today", "", "current_date()"),
+    Signature("now get_current_timestamp", "", "current_timestamp()"),
 )
