@@ -19,6 +19,7 @@ from northstar_pipeline.model.errors import (
 )
 from northstar_pipeline.model.names import DatasetName
 from northstar_pipeline.model.people import Role, User
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.rules import AlertRule, RuleKind
 
 HIDDEN_CAUSE = "The cause lies in data that you cannot see. An admin can tell you more."
@@ -134,7 +135,7 @@ class Visibility:
             if views := self.names([source for source in sources if source.view and not self.sees_through(source)]):
                 raise SqlError(
                     f"The query failed. The error is withheld, because {views[0]} is a view of data that you cannot "
-                    f"see. Check the query against `northstar show {views[0]}`, or ask an admin to run it."
+                    "see. Check the query against " + Remedy.SHOW(views[0]) + ", or ask an admin to run it."
                 ) from None
             raise
 
@@ -174,7 +175,9 @@ class Visibility:
 
     def missing(self, name: str) -> str:
         close = get_close_matches(name, [str(dataset.name) for dataset in self.datasets()], n=1, cutoff=0.85)
-        return f"There is no dataset {name}. " + (f"Did you mean {close[0]}?" if close else "See `northstar ls`.")
+        return f"There is no dataset {name}. " + (
+            f"Did you mean {close[0]}?" if close else "See " + Remedy.LIST_DATASETS() + "."
+        )
 
     def failure(self, dataset: Dataset) -> Failure | None:
         """Why it is behind, without a word of what the user may not see."""

@@ -8,6 +8,7 @@ from northstar_pipeline.agent.endpoint import read_endpoint
 from northstar_pipeline.model.ai_settings import AiSettings
 from northstar_pipeline.model.datasets import ModelUsage
 from northstar_pipeline.model.errors import PlatformError, SettingsError
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.secrets import redact
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class Model:
         if self._was_cut(messages, tokens := self._count(completion)):
             raise self._failure(
                 f"read only {tokens:,} tokens of the prompt and dropped the rest. Give it a longer context "
-                "(for Ollama, OLLAMA_CONTEXT_LENGTH=16384), or lower prompt_characters under [ai] in northstar.toml."
+                "(for Ollama, OLLAMA_CONTEXT_LENGTH=16384), or lower prompt_characters " + Remedy.AI_SETTINGS() + "."
             )
         match completion["choices"]:
             case [{"finish_reason": "length"}, *_]:
@@ -114,10 +115,11 @@ class Model:
             if len(self._formats) > 1 and _may_be_the_format(error):
                 del self._formats[0]
                 return self._complete(messages)
-            advice = _advice(error)
-            raise self._failure(f"answered {error.status_code} ({self._cause(error)}). {advice}") from None
+            raise self._failure(f"answered {error.status_code} ({self._cause(error)}). " + _advice(error)) from None
         except openai.APITimeoutError:
-            raise self._failure("did not answer in time. Try again, or raise timeout_seconds under [ai].") from None
+            raise self._failure(
+                "did not answer in time. Try again, or raise timeout_seconds " + Remedy.AI_SETTINGS() + "."
+            ) from None
         except openai.APIError:
             raise self._failure("cannot be reached. Check OPENAI_BASE_URL and that the server is running.") from None
         except ValueError:
@@ -137,7 +139,7 @@ class Model:
     def _failure(self, what: str) -> PlatformError:
         url = self._client.base_url
         place = f"{url.host}:{url.port}" if url.port else url.host
-        return PlatformError(redact(f"The model {self._name} at {place} {what}"))
+        return PlatformError(redact(f"The model {self._name} at {place} " + what))
 
 
 @contextmanager
@@ -160,7 +162,7 @@ def connect(settings: AiSettings, schema: Mapping[str, Any]) -> Iterator[Model]:
 def require_model(settings: AiSettings) -> str:
     if not settings.model_name:
         raise SettingsError(
-            'No model is set. Write model = "NAME" under [ai] in northstar.toml, or set NORTHSTAR_MODEL. Then set '
+            'No model is set. Write model = "NAME" ' + Remedy.AI_SETTINGS() + ", or set NORTHSTAR_MODEL. Then set "
             "OPENAI_API_KEY, and OPENAI_BASE_URL for any server but OpenAI's."
         )
     return settings.model_name
@@ -188,13 +190,17 @@ def _may_be_the_format(error: "openai.APIStatusError") -> bool:
 
 def _advice(error: "openai.APIStatusError") -> str:
     if _is_too_long(error):
-        return "Lower prompt_characters or sample_rows under [ai] in northstar.toml."
+        return "Lower prompt_characters or sample_rows " + Remedy.AI_SETTINGS() + "."
     if _is_wrong_key(error):
         return "Check OPENAI_API_KEY."
     if error.code == "content_filter":
-        return "Its content filter refused the prompt. With sample_rows = 0 under [ai], no cell's value is sent."
+        return (
+            "Its content filter refused the prompt. With sample_rows = 0 "
+            + Remedy.AI_SETTINGS()
+            + ", no cell's value is sent."
+        )
     if error.code == "DeploymentNotFound":
-        return "Set model under [ai] to the name of the deployment, not of its model."
+        return "Set model " + Remedy.AI_SETTINGS() + " to the name of the deployment, not of its model."
     if error.status_code == 429:
         return "Its rate limit or quota is used up; try again later."
     return "Try again later." if error.status_code >= 500 else "Check the model's name and OPENAI_BASE_URL."

@@ -10,6 +10,7 @@ from northstar_pipeline.catalog.database import Store, columns_of
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.errors import NotFoundError
 from northstar_pipeline.model.names import DEFAULT_PROJECT, DatasetName
+from northstar_pipeline.model.remedies import Remedy
 
 _table = tables.datasets
 _NAME_PARTS = ("project", "warehouse", "layer", "name")
@@ -24,7 +25,7 @@ class Datasets(Store):
 
     def get(self, dataset_id: int) -> Dataset:
         if not (found := self._where(_table.c.id == dataset_id)):
-            raise NotFoundError("The dataset has been dropped. `northstar ls` lists those that exist.")
+            raise NotFoundError("The dataset has been dropped. " + Remedy.LIST_DATASETS() + " lists those that exist.")
         return found[0]
 
     def add(self, dataset: Dataset) -> Dataset:

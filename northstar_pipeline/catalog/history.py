@@ -10,6 +10,7 @@ from northstar_pipeline.catalog.datasets import Datasets
 from northstar_pipeline.model.clock import now
 from northstar_pipeline.model.datasets import Build, Dataset, Definition, SchemaChange, Version
 from northstar_pipeline.model.errors import NotFoundError
+from northstar_pipeline.model.remedies import Remedy
 
 _KEPT_BUILDS = 100
 
@@ -24,7 +25,7 @@ class Versions(Store):
     def get(self, dataset: Dataset, number: int | None) -> Version:
         statement = _versions.select().where(_versions.c.dataset_id == dataset.id, _versions.c.number == number)
         if not (found := self._db.read_as(Version, statement)):
-            raise NotFoundError(f"{dataset.name} has no version {number}. See `northstar versions {dataset.name}`.")
+            raise NotFoundError(f"{dataset.name} has no version {number}. See " + Remedy.VERSIONS(dataset.name) + ".")
         return found[0]
 
     def head(self, dataset: Dataset) -> Definition | None:

@@ -11,6 +11,7 @@ from northstar_pipeline.catalog.database import Store, columns_of
 from northstar_pipeline.model.datasets import Dataset, Stamp
 from northstar_pipeline.model.errors import NotFoundError
 from northstar_pipeline.model.publications import Publication, Tag
+from northstar_pipeline.model.remedies import Remedy
 
 _table = tables.publications
 _column = _table.c
@@ -40,7 +41,7 @@ class Publications(Store):
     def get(self, dataset: Dataset, number: int) -> Publication:
         if found := self.find(dataset, number):
             return found
-        raise NotFoundError(f"{dataset.name} has no publication {number}. See `northstar history {dataset.name}`.")
+        raise NotFoundError(f"{dataset.name} has no publication {number}. See " + Remedy.HISTORY(dataset.name) + ".")
 
     def between(self, dataset: Dataset, after: int, last: int) -> list[Publication]:
         return self._newest(dataset, _column.number > after, _column.number <= last)[::-1]

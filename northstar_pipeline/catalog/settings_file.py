@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from northstar_pipeline.catalog import secret_store
 from northstar_pipeline.model.errors import SettingsError
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.secrets import references, remember
 from northstar_pipeline.model.settings import Settings
 
@@ -47,7 +48,7 @@ def read(root: Path) -> Settings:
     except (FileNotFoundError, NotADirectoryError) as error:
         raise SettingsError(
             f"{root} is not a workspace: it has no {FILE_NAME}. "
-            "Start one with `northstar run FOLDER` or `northstar init`."
+            "Start one with " + Remedy.ADD_FILES(filler="FOLDER") + " or " + Remedy.INIT() + "."
         ) from error
     except UnicodeDecodeError as error:
         raise SettingsError(f"{FILE_NAME} is not UTF-8 text. Save it again as UTF-8.") from error

@@ -16,6 +16,7 @@ from northstar_pipeline.model.people import Role
 from northstar_pipeline.model.plans import Plan
 from northstar_pipeline.model.profiles import Profile, Relationship
 from northstar_pipeline.model.publications import Publication
+from northstar_pipeline.model.remedies import MessageText
 from northstar_pipeline.model.rules import AlertRule
 
 metadata = MetaData()
@@ -93,7 +94,7 @@ builds = _numbered(
     Column("stamp_id", Text),
     Column("snapshot_id", BigInteger),
     Column("rows", BigInteger),
-    _required("message"),
+    _required("message", Json(MessageText)),
 )
 
 schema_changes = _numbered(
@@ -180,7 +181,7 @@ alerts = _numbered(
     _required("dataset"),
     _required("topic"),
     _required("label", Word(Label)),
-    _required("message"),
+    _required("message", Json(MessageText)),
     _required("posted_at", UtcDateTime),
     Column("resolved_at", UtcDateTime),
     Column("webhook_due", Text),
@@ -190,7 +191,7 @@ messages = _numbered(
     "messages",
     _required("conversation", index=True),
     _required("speaker", Word(Speaker)),
-    _required("text"),
+    _required("text", Json(MessageText)),
     _required("at", UtcDateTime),
     Column("author", Text),
     Column("alert_id", Integer),

@@ -19,6 +19,7 @@ from northstar_pipeline.cleaning.types import common_type
 from northstar_pipeline.model.cleaning import Cleaning, ColumnFormat, FormatKind, RawTable
 from northstar_pipeline.model.cleaning_settings import CleaningSettings
 from northstar_pipeline.model.errors import DependencyError
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.queries.guard import analyse
 from northstar_pipeline.warehouses.protocol import Connection
@@ -83,7 +84,7 @@ def repair(
     if added and (hidden := [name for name in gone if name in masked]):
         raise DependencyError(
             f"The query masks {', '.join(hidden)}, which {raw.ref} no longer has, and {', '.join(added)} may hold such "
-            f"values now. Say how to give them, with `northstar edit processed.{raw.ref.name}`."
+            "values now. Say how to give them, with " + Remedy.EDIT(f"processed.{raw.ref.name}") + "."
         )
     for name, source in copies(connection, raw, unseen, masked).items():
         notes.append(f"The new column {name} may show the values of {source}, so it is masked in the same way.")

@@ -16,6 +16,7 @@ import typer
 
 from northstar_pipeline.cli.render import text
 from northstar_pipeline.model.errors import PlatformError, SettingsError
+from northstar_pipeline.model.remedies import Remedy, with_remedies
 from northstar_pipeline.model.secrets import redact
 
 if TYPE_CHECKING:
@@ -79,7 +80,9 @@ class Shell:
 
         if self.root is None:
             raise SettingsError(
-                "There is no workspace here. Start one with `northstar run FOLDER`, or name one with -C DIR."
+                "There is no workspace here. Start one with "
+                + Remedy.ADD_FILES(filler="FOLDER")
+                + ", or name one with -C DIR."
             )
         workspace = self.closing.enter_context(Workspace(self.root))
         user, project = user_named(workspace, self.options.user), require_project(workspace, self.options.project)
@@ -130,7 +133,7 @@ def _execute(shell: Shell, function: Callable[..., Reply], arguments: dict[str, 
         except (typer.BadParameter, typer.Exit, typer.Abort, BrokenPipeError):
             raise
         except KeyboardInterrupt:
-            return _report(shell, PlatformError("Stopped. Nothing is half built; `northstar run` catches up."))
+            return _report(shell, PlatformError("Stopped. Nothing is half built; " + Remedy.RUN() + " catches up."))
         except Exception as error:  # noqa: BLE001 - people get a message, never a traceback
             return _report(shell, error)
         finally:
@@ -151,6 +154,7 @@ def _report(shell: Shell, cause: Exception) -> int:
 
 
 def _print_json(document: dict[str, Any]) -> None:
+    document = with_remedies(document)
     members = {key: value if isinstance(value, TextIOBase) else json.dumps(value) for key, value in document.items()}
     sys.stdout.write("{")
     for position, (key, value) in enumerate(members.items()):

@@ -17,6 +17,7 @@ from northstar_pipeline.model.errors import (
     PlatformError,
     SqlError,
 )
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.secrets import redact
 
 _DISK_FULL = "The disk that holds the lake is full. Free some space, or lower lake.history_size, and run again."
@@ -62,12 +63,12 @@ def _engine_error(text: str, budget: Budget) -> NorthstarError:
         return PlatformError(_DISK_FULL)
     if kind == "out of memory":
         return PlatformError(
-            f"The query needs more than {budget.memory} of memory. Raise limits.memory in northstar.toml."
+            f"The query needs more than {budget.memory} of memory. Raise " + Remedy.LIMIT("memory") + "."
         )
     if kind == "interrupt":
         return PlatformError(
             f"The query was stopped after {budget.seconds:g} seconds. "
-            f"Make it cheaper, or raise limits.{budget.setting} in northstar.toml."
+            "Make it cheaper, or raise " + Remedy.LIMIT(budget.setting) + "."
         )
     if kind == "permission":
         return SqlError("A query may read only datasets, such as processed.orders. To read a file, add it as a source.")

@@ -38,6 +38,7 @@ from northstar_pipeline.model.errors import DependencyError
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.lake_settings import LakeSettings, Limits
 from northstar_pipeline.model.names import LAKE, DatasetName
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.tables import Column
 
 _REMEMBERED_SNAPSHOTS = 2048
@@ -270,4 +271,4 @@ def _head(dataset: Dataset) -> tuple[str, int]:
 
 
 def _no_data(dataset: Dataset) -> DependencyError:
-    return DependencyError(f"{dataset.name} has no data yet. Build it first, with `northstar run`.")
+    return DependencyError(f"{dataset.name} has no data yet. Build it first, with " + Remedy.RUN() + ".")

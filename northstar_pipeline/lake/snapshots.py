@@ -18,6 +18,7 @@ from pyiceberg.table.snapshots import Snapshot
 from northstar_pipeline.lake.layout import DATED, Layout
 from northstar_pipeline.model.datasets import Published, Stamp
 from northstar_pipeline.model.errors import DependencyError, PlatformError
+from northstar_pipeline.model.remedies import Remedy
 
 # What Northstar adds to a snapshot's summary. Of the partition specs that its manifests use, its own comes first.
 STAMP_KEY = "northstar.stamp"
@@ -117,7 +118,9 @@ def read_contents(io: FileIO, metadata: TableMetadata, snapshot_id: int) -> Cont
     """Read any listed snapshot, with the columns and the partitions that it had."""
     snapshot = metadata.snapshot_by_id(snapshot_id)
     if snapshot is None:
-        raise DependencyError("That state of the table is no longer kept. `northstar history` lists those that are.")
+        raise DependencyError(
+            "That state of the table is no longer kept. " + Remedy.HISTORY() + " lists those that are."
+        )
     schema = metadata.schema() if snapshot.schema_id is None else metadata.schema_by_id(snapshot.schema_id)
     entries = live_entries(io, snapshot)
     if any(entry.data_file.content is not DataFileContent.DATA for entry in entries):

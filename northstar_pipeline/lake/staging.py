@@ -18,6 +18,7 @@ from northstar_pipeline.lake.snapshots import Contents, TableFile
 from northstar_pipeline.lake.staging_area import StagingArea
 from northstar_pipeline.model.datasets import Published, Stamp
 from northstar_pipeline.model.errors import DependencyError
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.model.tables import Column
 
@@ -106,7 +107,9 @@ def merge(
     head = destination.head(base)
     if base is None or head is None:
         if added is None:
-            raise DependencyError(f"{destination.dataset.name} has no data yet. Build it first, with `northstar run`.")
+            raise DependencyError(
+                f"{destination.dataset.name} has no data yet. Build it first, with " + Remedy.RUN() + "."
+            )
         return replacement(area, destination, added, partition_by)
     layout = plan_layout(added.columns if added else (), base.metadata, append=True, partition_by=partition_by)
     kept = Contents(Layout(layout.schema, head.layout.spec), head.files)

@@ -63,6 +63,6 @@ def _common_type(column: Column, stored: Column, sql: str, connection: LakeConne
 def _incompatible(table: NamedTable, dataset: Dataset, change: str) -> RefusedLoadError:
     return RefusedLoadError(
         f"{table.title} {change}, so its rows cannot be merged into {dataset.name}, which keeps its data. "
-        f"Undo the change in the source. {how_to_reload(dataset)}",
+        "Undo the change in the source. " + how_to_reload(dataset),
         WayOut.RELOAD,
     )

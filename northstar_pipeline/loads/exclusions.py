@@ -9,6 +9,7 @@ from northstar_pipeline.loads.reading import Reading, slot
 from northstar_pipeline.model.errors import SourceError
 from northstar_pipeline.model.loads import SourceColumn
 from northstar_pipeline.model.naming import column_names, normalize_name
+from northstar_pipeline.model.remedies import edited
 from northstar_pipeline.model.source_settings import ReadSettings
 
 # Remarks quote what they cite, which may hold quotes itself. A quote mark inside a word is an apostrophe.
@@ -68,4 +69,4 @@ def without_excluded(reading: Reading, settings: ReadSettings) -> Reading:
 
 
 def without_cells(remark: str) -> str:
-    return _CITED.sub("…", remark)
+    return edited(remark, lambda text: _CITED.sub("…", text))

@@ -18,6 +18,7 @@ from northstar_pipeline.loads.target import APPENDED_QUESTION, PURGED_QUESTION, 
 from northstar_pipeline.model.errors import QuestionError
 from northstar_pipeline.model.loads import Cursor, LoadState
 from northstar_pipeline.model.questions import Choice, Question
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.sqltext import quote_text
 
 _PURGED_CHOICES = (
@@ -181,10 +182,10 @@ class Follower:
         if PURGED_QUESTION in self._answers:
             return replace(state, notes=(*state.notes, fact))
         asked = (*state.questions, Question(PURGED_QUESTION, f"{fact} Should they?", _PURGED_CHOICES))
-        drop = f"To drop them instead, run `northstar answer {self._target.dataset.name} {PURGED_QUESTION} drop`."
+        drop = "To drop them instead, run " + Remedy.ANSWER(self._target.dataset.name, f"{PURGED_QUESTION} drop") + "."
         # Files that hold only the latest rows are the usual reason to set a cursor, and are no cause for an alert.
         if self._coverage.is_complete:
-            return replace(state, warnings=(*state.warnings, f"{fact} {drop}"), questions=asked)
+            return replace(state, warnings=(*state.warnings, f"{fact} " + drop), questions=asked)
         return replace(state, notes=(*state.notes, fact), questions=asked)
 
     def _with_appended_question(self, state: LoadState) -> LoadState:
@@ -195,5 +196,5 @@ class Follower:
             "A sum counts them."
         )
         question = Question(APPENDED_QUESTION, f"{fact} Should it follow its source?", _APPENDED_CHOICES)
-        warning = f"{fact} To settle it, see `northstar questions {self._target.dataset.name}`."
+        warning = f"{fact} To settle it, see " + Remedy.QUESTIONS(self._target.dataset.name) + "."
         return replace(state, warnings=(*state.warnings, warning), questions=(*state.questions, question))

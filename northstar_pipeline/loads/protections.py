@@ -2,6 +2,7 @@
 
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.errors import RefusedLoadError, WayOut
+from northstar_pipeline.model.remedies import Remedy
 
 
 def check_shrinkage(title: str, dataset: Dataset, rows: int, max_drop: float) -> None:
@@ -17,12 +18,9 @@ def check_shrinkage(title: str, dataset: Dataset, rows: int, max_drop: float) ->
 
 
 def _refusal(dataset: Dataset, why: str) -> RefusedLoadError:
-    way_out = f"The table keeps its data. If this is right, run `northstar run --accept {dataset.name}`."
-    return RefusedLoadError(f"{why} {way_out}", WayOut.ACCEPT_FEWER_ROWS)
+    way_out = "The table keeps its data. If this is right, run " + Remedy.ACCEPT(dataset.name) + "."
+    return RefusedLoadError(f"{why} " + way_out, WayOut.ACCEPT_FEWER_ROWS)
 
 
 def how_to_reload(dataset: Dataset) -> str:
-    return (
-        "To replace the table with what the source holds now, run "
-        f"`northstar refresh {dataset.name} --force --accept {dataset.name}`."
-    )
+    return "To replace the table with what the source holds now, run " + Remedy.RELOAD(dataset.name) + "."

@@ -79,4 +79,4 @@ def blamed_on(subject: str) -> Iterator[None]:
     try:
         yield
     except SourceError as error:
-        raise SourceError(f"{subject} cannot be loaded: {error}") from error
+        raise SourceError(f"{subject} cannot be loaded: " + str(error)) from error

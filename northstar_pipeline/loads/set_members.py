@@ -10,6 +10,7 @@ from northstar_pipeline.loads.reading import Reading
 from northstar_pipeline.loads.series import LEAST_FILES, is_named_as_copy, series_question
 from northstar_pipeline.model.loads import FilePart, LoadState
 from northstar_pipeline.model.questions import Choice, Question
+from northstar_pipeline.model.remedies import Remedy
 
 LEFT_QUESTION = "left_files"
 COPIES_QUESTION = "copies"
@@ -91,9 +92,9 @@ def with_remarks(state: LoadState, files: FileTable, members: Members) -> LoadSt
     """The state with the remarks of each of its parts, and those about the set."""
     parts = [part for part in state.parts if part.path in members.present]
     answers = files.settings.answers
-    notes = [f"{part.path}: {note}" for part in parts for note in part.notes]
+    notes = [f"{part.path}: " + note for part in parts for note in part.notes]
     notes += [f"{part.path} is empty." for part in parts if not part.has_rows]
-    warnings = [f"{part.path}: {warning}" for part in parts for warning in part.warnings]
+    warnings = [f"{part.path}: " + warning for part in parts for warning in part.warnings]
     questions = {question.id: question for part in parts for question in part.questions}
     filled = {part.path for part in parts if part.has_rows}
     if copies := {copy: original for copy, original in members.copies.items() if original in filled}:
@@ -101,7 +102,7 @@ def with_remarks(state: LoadState, files: FileTable, members: Members) -> LoadSt
         if COPIES_QUESTION in answers or all(map(is_named_as_copy, copies)):
             notes.insert(0, fact)
         else:
-            warnings.insert(0, f"{fact} To settle it, see `northstar questions`.")
+            warnings.insert(0, f"{fact} To settle it, see " + Remedy.QUESTIONS() + ".")
             questions[COPIES_QUESTION] = Question(COPIES_QUESTION, f"{fact} Is that right?", _COPIES_CHOICES)
     # Under a cursor, such rows are among those that the source purged.
     if not files.settings.cursor and (left := [path for path, part in members.left.items() if part.has_rows]):
@@ -109,7 +110,7 @@ def with_remarks(state: LoadState, files: FileTable, members: Members) -> LoadSt
         if LEFT_QUESTION in answers:
             notes.insert(0, fact)
         else:
-            warnings.insert(0, f"{fact} To settle it, see `northstar questions`.")
+            warnings.insert(0, f"{fact} To settle it, see " + Remedy.QUESTIONS() + ".")
             questions[LEFT_QUESTION] = Question(LEFT_QUESTION, f"{fact} Should they?", _LEFT_CHOICES)
     if members.withdrawn:
         taken = _some(members.withdrawn, ", ")

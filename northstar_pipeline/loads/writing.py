@@ -124,7 +124,7 @@ def _loses_rows(target: LoadTarget, table: NamedTable, loaded: Loaded) -> bool:
         raise RefusedLoadError(
             f"The cursor of {dataset.name} was {earlier.cursor.column}, and changing or removing it loads the table "
             f"anew. That would drop {lost:,} rows that {table.title} no longer has, so the table keeps its data. "
-            f"Put the setting back. {how_to_reload(dataset)}",
+            "Put the setting back. " + how_to_reload(dataset),
             WayOut.RELOAD,
         )
     return bool(lost)

@@ -13,6 +13,7 @@ from mcp.types import CallToolResult, TextContent
 from northstar_pipeline.mcp.arguments import Project
 from northstar_pipeline.mcp.caps import as_text, capped
 from northstar_pipeline.model.people import User
+from northstar_pipeline.model.remedies import with_remedies
 from northstar_pipeline.service import documents
 from northstar_pipeline.service.caller import Caller, Progress, require_project
 from northstar_pipeline.service.documents import Document
@@ -70,5 +71,5 @@ def handler(host: Host, tool: Tool) -> Callable[..., Awaitable[CallToolResult]]:
 def _result(document: Document) -> CallToolResult:
     """A dataset's own `error` comes with its name, and is an answer like any other."""
     failed = document.keys() == {"error"} or document.get("ok") is False or document.get("valid") is False
-    reply = capped(document)
+    reply = capped(with_remedies(document))
     return CallToolResult(content=[TextContent(text=as_text(reply))], structured_content=reply, is_error=failed)

@@ -9,6 +9,7 @@ from northstar_pipeline.model.datasets import Definition, Published, Report
 from northstar_pipeline.model.incremental import Basis
 from northstar_pipeline.model.loads import LoadState
 from northstar_pipeline.model.profiles import Profile
+from northstar_pipeline.model.remedies import MessageText
 
 # Rows that were "added", "removed" and "changed", as JSON values.
 Examples = dict[str, list[dict[str, Any]]]
@@ -26,7 +27,7 @@ class Assessment:
     is_new_version: bool = False
     load: LoadState | None = None
     report: Report = field(default_factory=Report)
-    warnings: dict[str, dict[str, str]] = field(default_factory=dict)
+    warnings: dict[str, dict[str, MessageText]] = field(default_factory=dict)
     profile: Profile | None = None
     change: ChangeSummary | None = None
     # Only where a person is going to look: in a plan, and in a held change.

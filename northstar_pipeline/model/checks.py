@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from northstar_pipeline.model.remedies import MessageText, joined
+
 CLEANING_CHECKS = {
     "runs": "The query runs on the real data, reads only its raw table, and is deterministic.",
     "no_row_loss": "Every raw row gives exactly one row.",
@@ -19,8 +21,8 @@ class CheckResult:
 
     check: str
     passed: bool
-    message: str = ""
-    examples: tuple[str, ...] = ()
+    message: MessageText = ""
+    examples: tuple[MessageText, ...] = ()
     blocking: bool = True
 
     @property
@@ -33,9 +35,9 @@ class Problem:
     """Why a change is refused. `statement` is the SQL that gives a missing warehouse right."""
 
     check: str
-    message: str
+    message: MessageText
     statement: str | None = None
-    examples: tuple[str, ...] = ()
+    examples: tuple[MessageText, ...] = ()
 
     @property
     def detail(self) -> str:
@@ -46,5 +48,5 @@ class Problem:
         return cls(result.check, result.message, examples=result.examples)
 
 
-def with_examples(message: str, examples: tuple[str, ...]) -> str:
-    return f"{message} For example: {', '.join(examples)}." if examples else message
+def with_examples(message: str, examples: tuple[str, ...], lead: str = "For example") -> str:
+    return message + f" {lead}: " + joined(examples, ", ") + "." if examples else message

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from northstar_pipeline.model.checks import CheckResult
+from northstar_pipeline.model.checks import CheckResult, with_examples
 from northstar_pipeline.model.cleaning import Change, Cleaning
 from northstar_pipeline.model.errors import Label, WayOut
 from northstar_pipeline.model.expansions import as_written
@@ -13,6 +13,7 @@ from northstar_pipeline.model.loads import LoadState
 from northstar_pipeline.model.names import DatasetName, Ref, Target
 from northstar_pipeline.model.profiles import Finding
 from northstar_pipeline.model.questions import Question
+from northstar_pipeline.model.remedies import MessageText
 from northstar_pipeline.model.rules import AlertRule
 from northstar_pipeline.model.tables import Column
 
@@ -96,8 +97,8 @@ class Failure:
     """
 
     label: Label
-    message: str
-    examples: tuple[str, ...] = ()
+    message: MessageText
+    examples: tuple[MessageText, ...] = ()
     attempt: str | None = None
     cause: int | None = None
     ways_out: tuple[WayOut, ...] = ()
@@ -107,7 +108,7 @@ class Failure:
 
     @property
     def detail(self) -> str:
-        return f"{self.message} What was found: {', '.join(self.examples)}." if self.examples else self.message
+        return with_examples(self.message, self.examples, "What was found")
 
 
 @dataclass(frozen=True)
@@ -207,7 +208,7 @@ class Definition:
     reads_clock: bool = False
     cleaning: Cleaning | None = None
     usage: ModelUsage | None = None
-    note: str | None = None
+    note: MessageText | None = None
 
     @property
     def written(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from northstar_pipeline.model.nesting import Nesting
 from northstar_pipeline.model.questions import Question
+from northstar_pipeline.model.remedies import MessageText
 
 # In a set of files: the path of each row's file.
 FILE_COLUMN = "_ns_file"
@@ -89,8 +90,8 @@ class FilePart:
     hints_decimal_comma: bool = False
     set_aside: tuple[str, ...] = ()
     aside_rows: tuple[AsideRow, ...] = ()
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    notes: tuple[MessageText, ...] = ()
+    warnings: tuple[MessageText, ...] = ()
     questions: tuple[Question, ...] = ()
 
 
@@ -140,7 +141,7 @@ class LoadState:
     # The file's form, such as semicolons between fields, suggests that it writes decimals with commas.
     hints_decimal_comma: bool = False
     # Doubts about what was loaded, such as an assumed encoding or rows that were short of fields.
-    notes: tuple[str, ...] = ()
+    notes: tuple[MessageText, ...] = ()
     # The raw column whose month partitions the table.
     partition_column: str | None = None
     cursor: Cursor | None = None
@@ -149,7 +150,7 @@ class LoadState:
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
     # Each is posted as an alert for as long as it holds, such as rows that miss the file's own total.
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[MessageText, ...] = ()
     questions: tuple[Question, ...] = ()
     # The load overwrote or deleted rows of a table with a cursor, so only the publication before it has them.
     replaces_rows: bool = False

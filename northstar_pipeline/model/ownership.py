@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from northstar_pipeline.model.datasets import Dataset
+from northstar_pipeline.model.remedies import Remedy
 
-TAKE_OVER = "To write there from this workspace, and no longer from the other, run `northstar take-over`."
+TAKE_OVER = "To write there from this workspace, and no longer from the other, run " + Remedy.TAKE_OVER() + "."
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from northstar_pipeline.model.changes import ChangeSummary, JoinCount
 from northstar_pipeline.model.checks import Problem
 from northstar_pipeline.model.cleaning import Change
 from northstar_pipeline.model.datasets import Dataset, Definition, Outcome
+from northstar_pipeline.model.remedies import MessageText
 from northstar_pipeline.model.tables import Column
 
 
@@ -56,7 +57,7 @@ class Effect:
 
     name: str
     outcome: Outcome
-    message: str = ""
+    message: MessageText = ""
     change: ChangeSummary | None = None
     examples: Examples = field(default_factory=dict)
     blocks: bool = False
@@ -77,7 +78,7 @@ class Step:
     # The query that it replaces.
     previous_sql: str | None = None
     problems: tuple[Problem, ...] = ()
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[MessageText, ...] = ()
     columns: tuple[Column, ...] = ()
     # The first rows, as JSON values.
     preview: tuple[tuple[Any, ...], ...] = ()

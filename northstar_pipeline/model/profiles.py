@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from northstar_pipeline.model.remedies import MessageText
+
 
 class FindingKind(StrEnum):
     OUTLIERS = "outliers"
@@ -19,7 +21,7 @@ class Finding:
 
     kind: FindingKind
     columns: tuple[str, ...]
-    message: str
+    message: MessageText
     examples: tuple[str, ...] = ()
 
 

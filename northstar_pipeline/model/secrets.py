@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from urllib.parse import quote, unquote
 
 from northstar_pipeline.model.errors import SettingsError
+from northstar_pipeline.model.remedies import edited
 
 _REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _URL_PASSWORD = re.compile(r"(?P<start>\w://[^/:@\s]*:)(?!\d+[/?#])(?P<secret>[^\s]*)(?=@)")
@@ -58,6 +59,10 @@ def expand(text: str) -> str:
 
 
 def redact(text: str) -> str:
+    return edited(text, _masked)
+
+
+def _masked(text: str) -> str:
     for secret in sorted(_seen, key=len, reverse=True):
         if len(secret) >= _SHORTEST_MASKED:
             text = text.replace(secret, "***")

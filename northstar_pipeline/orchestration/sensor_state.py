@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.datasets import Dataset, Failure, Status
 from northstar_pipeline.model.errors import Label
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.orchestration.file_settling import WatchedFile, is_among, is_settled, scan, unready_files
 from northstar_pipeline.orchestration.retries import RetryState, failed_and_unchanged, retry_key, waits_for_review
 from northstar_pipeline.refresh import kinds
@@ -69,7 +70,7 @@ class SensorTick:
         self._is_postponed = self._is_any_file_missing(datasets)
         if not self._is_postponed and self._discovery_key(datasets) != self.state.discovered:
             found = discover(self._workspace, self._watched.keys())
-            problems = tuple(f"The source {source}: {failure.message}" for source, failure in found.problems)
+            problems = tuple(f"The source {source}: " + failure.message for source, failure in found.problems)
             seen = self._discovery_key([*datasets, *found.added])
             self.state = replace(self.state, discovered=seen, refused=frozenset(found.refused), problems=problems)
 
@@ -139,7 +140,7 @@ class SensorTick:
         """Marks the dataset as failed. A run that is killed records nothing, so it would pass for current."""
         message = (
             f"{tries.count} runs in a row ended before it was built, as when memory runs out. The last data is kept. "
-            "Dagster's UI shows those runs. Fix the cause, then run `northstar run`."
+            "Dagster's UI shows those runs. Fix the cause, then run " + Remedy.RUN() + "."
         )
         mark_behind(self._workspace, dataset, Status.ERROR, Failure(Label.PLATFORM_ERROR, message))
 

@@ -109,7 +109,7 @@ def _check(scan: Scan, fields: Fields, rule: AlertRule) -> CheckResult:
     try:
         _validate(rule, fields, scan.connection.dialect)
     except SqlError as error:
-        return CheckResult(rule.label, False, f"{_CANNOT_CHECK} {error}", blocking=rule.blocking)
+        return CheckResult(rule.label, False, f"{_CANNOT_CHECK} " + str(error), blocking=rule.blocking)
     try:
         breach = _CHECKS[rule.kind](scan, fields, rule)
     except SqlError as error:

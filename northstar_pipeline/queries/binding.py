@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from northstar_pipeline.model.errors import NotFoundError
 from northstar_pipeline.model.names import Ref
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.queries.parsing import parse
 from northstar_pipeline.queries.references import dataset_tables, from_items, ref_named
@@ -30,7 +31,9 @@ def bind(sql: str, dialect: str, relations: Mapping[Ref, str]) -> str:
     edits, aliases = [], {}
     for table, ref in tables:
         if ref not in relations:
-            raise NotFoundError(f"The query reads {ref}, which is not one of its inputs. `northstar ls` lists them.")
+            raise NotFoundError(
+                f"The query reads {ref}, which is not one of its inputs. " + Remedy.LIST_DATASETS() + " lists them."
+            )
         start, end = _span(table.parts)
         alias = text[slice(*_span([table.this]))]
         if id(table) in shadowed or _has_namesake(table):

@@ -7,6 +7,7 @@ from northstar_pipeline.model.datasets import Definition
 from northstar_pipeline.model.errors import UpstreamChangeError
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import Ref
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.queries.compatibility import is_widening
 from northstar_pipeline.queries.guard import analyse
@@ -48,7 +49,8 @@ def require_unchanged_inputs(name: str, definition: Definition, dialect: str, in
     if changes := upstream_changes(definition, dialect, _schemas(inputs)):
         raise UpstreamChangeError(
             f"The query reads what has changed: {'; '.join(changes)}. Undo that upstream, or run "
-            f"`northstar repair {name}` or `northstar edit {name}`."
+            + Remedy.REPAIR_OR_EDIT(name)
+            + "."
         )
 
 
@@ -57,7 +59,10 @@ def require_readable_view(definition: Definition, dialect: str, inputs: Sequence
     if upstream_changes(definition, dialect, _schemas(inputs)):
         raise UpstreamChangeError(
             "This reads a view whose input has changed, so its answer could be wrong. "
-            "`northstar ls` shows the view, and `northstar repair` mends it."
+            + Remedy.LIST_DATASETS()
+            + " shows the view, and "
+            + Remedy.REPAIR()
+            + " mends it."
         )
 
 

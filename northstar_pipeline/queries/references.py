@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from northstar_pipeline.model.errors import SqlError
 from northstar_pipeline.model.names import LAYERS_BY_WORD, SHARED, Ref
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.queries.parsing import line_of
 
 _SCHEMAS = {word: layer.value for word, layer in LAYERS_BY_WORD.items()} | {SHARED: SHARED}
@@ -93,17 +94,22 @@ def _ref(table: exp.Table) -> Ref:
     if table.args.get("catalog") or not isinstance(table.this, exp.Identifier):
         advice = (
             "has too many parts. A query reads one warehouse and writes layer.name; "
-            "use `northstar replicate` to bring a lake table there."
+            "use " + Remedy.REPLICATE() + " to bring a lake table there."
         )
     elif ref := ref_named(table.db, name):
         return ref
     elif table.db:
         advice = (
             "is not a dataset. A query reads only raw.NAME, processed.NAME, results.NAME and shared.NAME; "
-            "`northstar ls` lists them, and `northstar register` adds a warehouse's table."
+            + Remedy.LIST_DATASETS()
+            + " lists them, and "
+            + Remedy.REGISTER()
+            + " adds a warehouse's table."
         )
     elif "." in name or "/" in name:
-        advice = "is not a dataset, and a query reads no files. Load a file with `northstar run`, and write layer.name."
+        advice = (
+            "is not a dataset, and a query reads no files. Load a file with " + Remedy.RUN() + ", and write layer.name."
+        )
     else:
         advice = f"has no layer: write processed.{name.lower()}, or raw. or results. before the name."
-    raise SqlError(f"Line {line_of(table)}: {written} {advice}")
+    raise SqlError(f"Line {line_of(table)}: {written} " + advice)

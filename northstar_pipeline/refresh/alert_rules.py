@@ -23,5 +23,7 @@ def check_published(workspace: Workspace, dataset: Dataset) -> list[CheckResult]
 
 
 def post_warnings(workspace: Workspace, dataset: Dataset, results: Sequence[CheckResult]) -> None:
-    broken = {result.check: f"Alert rule “{result.check}”: {result.message}" for result in results if not result.passed}
+    broken = {
+        result.check: f"Alert rule “{result.check}”: " + result.message for result in results if not result.passed
+    }
     alerts.set_warnings(workspace, dataset, alerts.Topic.RULE, broken)

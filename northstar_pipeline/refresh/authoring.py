@@ -9,6 +9,7 @@ from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.cleaning import Cleaning
 from northstar_pipeline.model.datasets import Dataset, Definition, Origin
 from northstar_pipeline.model.errors import PlatformError, SettingsError
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.queries.macros import expand
 from northstar_pipeline.refresh.drafting import RulesDraft
 from northstar_pipeline.refresh.raw_tables import cleaning_definition, raw_table
@@ -52,7 +53,7 @@ def ask_agent_if_up(
     try:
         return ask_agent(workspace, dataset, raw, draft, problem)
     except (PlatformError, SettingsError) as error:
-        note = f"{MODEL_WAS_DOWN} {error} `northstar clean {dataset.name}` asks it again."
+        note = f"{MODEL_WAS_DOWN} " + str(error) + " " + Remedy.CLEAN(dataset.name) + " asks it again."
         return replace(cleaning_definition(draft.cleaning, Origin.RULES, raw), note=note)
 
 
@@ -90,6 +91,6 @@ def ask_agent(
     failed = ", ".join(sorted({check.check for check in answer.problems}))
     note = (
         f"The model wrote no query that passes the checks in {answer.usage.attempts} attempts (last: {failed}), "
-        f"so this is an unchanged copy of raw. `northstar clean {dataset.name} --rules` cleans it by the rules."
+        "so this is an unchanged copy of raw. " + Remedy.CLEAN_BY_RULES(dataset.name) + " cleans it by the rules."
     )
     return replace(cleaning_definition(rules.unchanged_copy(table), Origin.COPY, raw), usage=answer.usage, note=note)

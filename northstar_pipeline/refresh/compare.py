@@ -10,6 +10,7 @@ from northstar_pipeline.lake.staging import LakeStaged
 from northstar_pipeline.model.candidates import EXAMPLE_ROWS
 from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.errors import NorthstarError, PassingError
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh.alerts import Topic
 from northstar_pipeline.refresh.incremental.deltas import files_to_keep
 from northstar_pipeline.refresh.job import Candidate, Goal, Job
@@ -41,7 +42,7 @@ def _uncompared(job: Job, candidate: Candidate, error: NorthstarError) -> Candid
     candidate = candidate.assessed(CheckResult("compare", False, message, (str(error),), blocking=False))
     if not is_guarded(job.dataset) or job.is_edit or Topic.UNJUDGED in candidate.assessment.warnings:
         return candidate
-    warning = f"{message} The guard has not judged them. `northstar show {job.dataset.name}` has the cause."
+    warning = f"{message} The guard has not judged them. " + Remedy.SHOW(job.dataset.name) + " has the cause."
     return candidate.assessed(warnings=candidate.assessment.warnings | {Topic.UNJUDGED: {"": warning}})
 
 

@@ -17,6 +17,7 @@ from northstar_pipeline.model.names import LAKE, DatasetName, Layer
 from northstar_pipeline.model.naming import normalize_name
 from northstar_pipeline.model.nesting import KeyPath, child_key
 from northstar_pipeline.model.people import Grant
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.secrets import redact
 from northstar_pipeline.refresh import alerts
 from northstar_pipeline.refresh.status import mark_behind, mark_ok
@@ -140,7 +141,7 @@ class _Survey:
         if is_masked:
             message = (
                 f"{cleaning_of(load).name} was not made, since it could show values that {cleaning_of(parent).name} "
-                f"masks or leaves out. `northstar clean {cleaning_of(load).name}` proposes it."
+                "masks or leaves out. " + Remedy.CLEAN(cleaning_of(load).name) + " proposes it."
             )
             alerts.warn(self.workspace, self.by_name[parent.name], alerts.Topic.LOAD, message, message)
 
@@ -210,7 +211,7 @@ class _Survey:
             Label.SOURCE,
             f"{newcomer.source_key} (source {newcomer.source}) and {first} would both give the table "
             f"{newcomer.name.name}. Give one source a prefix (`--prefix`, or `prefix` in northstar.toml), rename "
-            f'a file, or set `name` under [sources.{newcomer.source}.table."{newcomer.source_key}"].',
+            "a file, or " + Remedy.NAME_TABLE(newcomer.source, newcomer.source_key) + ".",
         )
         if holder.kind is Kind.LOAD and holder.published is None and holder.source == newcomer.source:
             self._refuse(holder, failure)
@@ -240,7 +241,7 @@ class _Survey:
                 else "Nothing is left of the source"
             )
             message = (
-                f"{what} {load.source}. The last data is kept. Bring it back, or run `northstar drop {load.name}`."
+                f"{what} {load.source}. The last data is kept. Bring it back, or run " + Remedy.DROP(load.name) + "."
             )
             mark_behind(self.workspace, load, Status.OUTDATED, Failure(Label.SOURCE, message))
             self._record(load, SchemaChangeKind.TABLE_REMOVED)

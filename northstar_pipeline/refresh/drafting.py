@@ -13,6 +13,7 @@ from northstar_pipeline.model.cleaning import Cleaning
 from northstar_pipeline.model.datasets import Dataset, Published
 from northstar_pipeline.model.errors import NorthstarError
 from northstar_pipeline.model.profiles import Link
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.profiling.joins import mismatched_joins
 from northstar_pipeline.refresh import alerts, kinds
 from northstar_pipeline.refresh.failing_tables import without_failing_tables
@@ -73,7 +74,7 @@ class Drafter:
             for column, type_ in wanted.get(table.id, {}).items() if table.id not in drafts else ():
                 message = (
                     f"The column {column} joins a newer table, whose values need the type {type_}. "
-                    f"Nothing was changed. `northstar repair {table.name}` shows the version that gives both one type."
+                    "Nothing was changed. " + Remedy.REPAIR(table.name) + " shows the version that gives both one type."
                 )
                 alerts.warn(self._workspace, table, alerts.Topic.JOIN, column, message)
 

@@ -16,6 +16,7 @@ from northstar_pipeline.model.incremental import Method
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.publications import Publication
+from northstar_pipeline.model.remedies import Remedy, joined
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.warehouses.protocol import Connection, Staged
 from northstar_pipeline.workspace.workspace import Workspace
@@ -178,7 +179,7 @@ class AuditError(NorthstarError):
         # A changed format fails the checks for loss too, and is their cause.
         told = [check for check in failed if check.check == "stable_formats"] or failed
         names = ", ".join(check.check for check in failed)
-        super().__init__(" ".join([*(check.message for check in told), f"Failed: {names}.", next_step]))
+        super().__init__(joined([*(check.message for check in told), f"Failed: {names}.", next_step]))
         self.label = label
         self.report = report
         self.examples = tuple(dict.fromkeys(example for check in told for example in check.examples))
@@ -191,11 +192,10 @@ class HeldError(NorthstarError):
 
     def __init__(self, dataset: Dataset, assessment: Assessment) -> None:
         sentence = " ".join(verdict.sentence for verdict in assessment.holds)
-        kept = f"The last good data is kept. See `northstar diff {dataset.name} --held`."
-        super().__init__(
-            f"Held: {sentence} {'A view keeps no earlier rows, so it cannot be read.' if dataset.view else kept} "
-            f"Correct the source, or if this is right, run `northstar run --accept {dataset.name}`."
-        )
+        kept = "The last good data is kept. See " + Remedy.SEE_HELD(dataset.name) + "."
+        meanwhile = "A view keeps no earlier rows, so it cannot be read." if dataset.view else kept
+        way_out = "Correct the source, or if this is right, run " + Remedy.ACCEPT(dataset.name) + "."
+        super().__init__(joined([f"Held: {sentence}", meanwhile, way_out]))
         self.checks = assessment.report.checks
         self.examples = tuple(example for verdict in assessment.holds for example in verdict.examples)
 

@@ -12,6 +12,7 @@ from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.loads import LoadState
 from northstar_pipeline.model.publications import Publication
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.type_names import TypeKind
 from northstar_pipeline.refresh import alerts, kinds
 from northstar_pipeline.refresh.alerts import Topic
@@ -137,7 +138,13 @@ def _warnings(
     unmatched = {v.column or "": v.sentence for v in warned if v.rule == UNMATCHED_JOIN}
     warnings: dict[str, dict[str, str]] = {Topic.UNMATCHED: unmatched, Topic.UNJUDGED: {}}
     if sentences := " ".join(v.sentence for v in warned if v.rule != UNMATCHED_JOIN):
-        message = f"{sentences} It is published. See `northstar diff {name}`, and `northstar rollback` to take it back."
+        message = (
+            f"{sentences} It is published. See "
+            + Remedy.LAST_CHANGE(name)
+            + ", and "
+            + Remedy.ROLLBACK(name)
+            + " to take it back."
+        )
         warnings[Topic.GUARD] = {candidate.stamp_id: message}
     elif not summary.same_rows:
         warnings[Topic.GUARD] = {}

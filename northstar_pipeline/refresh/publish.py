@@ -9,6 +9,7 @@ from northstar_pipeline.model.datasets import Dataset, Published, Stamp
 from northstar_pipeline.model.errors import Label
 from northstar_pipeline.model.loads import LoadState
 from northstar_pipeline.model.publications import Publication
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh import alert_rules, alerts, candidates, query_rules, retention
 from northstar_pipeline.refresh.contracts import CONTRACT
 from northstar_pipeline.refresh.job import AuditError, Candidate, HeldError, Job
@@ -59,7 +60,7 @@ def _require_passed(job: Job, candidate: Candidate) -> None:
     if any(check.check == CONTRACT for check in candidate.failed_checks):
         raise AuditError(Label.UPSTREAM_CHANGE, found.report, "Nothing was published.")
     if candidate.failed_checks:
-        next_step = f"Nothing was published. Correct the data, or see `northstar rule ls {name}`."
+        next_step = "Nothing was published. Correct the data, or see " + Remedy.RULES(name) + "."
         raise AuditError(Label.ALERT_RULE, found.report, next_step)
     if found.holds and not candidates.may_pass(job, candidate):
         candidates.save(job, candidate, held=True)

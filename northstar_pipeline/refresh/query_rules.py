@@ -10,6 +10,7 @@ from northstar_pipeline.model.datasets import Dataset, Published, Stamp, Status
 from northstar_pipeline.model.errors import DependencyError, SqlError, UpstreamChangeError
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import Ref
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.rules import AlertRule, query_rules
 from northstar_pipeline.refresh import kinds, staleness
 from northstar_pipeline.refresh.job import Candidate, Job
@@ -31,7 +32,7 @@ def check(
         inputs = [read(_table(graph, dataset, ref), ref) for ref in dict.fromkeys((own, *rule.tables))]
         sql = breaches_sql(rule, own, {source.ref: source.dataset.columns for source in inputs}, warehouse.dialect)
     except (DependencyError, SqlError, UpstreamChangeError) as error:
-        return CheckResult(rule.label, False, f"{_UNRUNNABLE} {error}", blocking=rule.blocking)
+        return CheckResult(rule.label, False, f"{_UNRUNNABLE} " + str(error), blocking=rule.blocking)
     try:
         with warehouse.connect(inputs) as connection:
             if rows:
@@ -50,7 +51,7 @@ def is_unrunnable(result: CheckResult) -> bool:
 def published(workspace: Workspace) -> Reader:
     def read(dataset: Dataset, ref: Ref) -> Input:
         if dataset.published is None:
-            raise DependencyError(f"It reads {ref}, which has not been built. See `northstar show {dataset.name}`.")
+            raise DependencyError(f"It reads {ref}, which has not been built. See " + Remedy.SHOW(dataset.name) + ".")
         return workspace.input(dataset, ref)
 
     return read
@@ -149,7 +150,7 @@ def _table(graph: Graph, reader: Dataset, ref: Ref) -> Dataset:
     if found is None or found.name.warehouse != reader.name.warehouse:
         raise DependencyError(
             f"It reads {ref}, which was dropped or could not be created. Bring that back, or remove the rule, "
-            f"which `northstar rule ls {reader.name}` lists."
+            "which " + Remedy.RULES(reader.name) + " lists."
         )
     return found
 

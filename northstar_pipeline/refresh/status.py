@@ -6,6 +6,7 @@ from northstar_pipeline.model.clock import now
 from northstar_pipeline.model.datasets import Dataset, Failure, Status
 from northstar_pipeline.model.errors import Label
 from northstar_pipeline.model.names import SHARED, Ref
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh import alerts
 from northstar_pipeline.workspace.workspace import Workspace
 
@@ -47,7 +48,7 @@ def blocking_input(dataset: Dataset, resolve: Resolver) -> tuple[Status, Failure
         return status, Failure(Label.DEPENDENCY, source.failure.message, cause=source.failure.cause)
     name = source.name.seen_from(dataset.name.project)
     state = {Status.ERROR: "failed", Status.OUTDATED: "is outdated", Status.SKIPPED: "is waiting"}[source.status]
-    message = f"Not refreshed, because {name} {state}. See `northstar show {source.name}`."
+    message = f"Not refreshed, because {name} {state}. See " + Remedy.SHOW(source.name) + "."
     return status, Failure(Label.DEPENDENCY, message, cause=source.id)
 
 

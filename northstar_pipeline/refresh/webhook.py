@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from northstar_pipeline.model.clock import now
 from northstar_pipeline.model.conversations import Alert
 from northstar_pipeline.model.errors import Label, SettingsError
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.secrets import expand, redact
 from northstar_pipeline.workspace.workspace import Workspace
 
@@ -45,8 +46,8 @@ def send_due(workspace: Workspace) -> str | None:
                 _send(workspace, expand(url), alert)
             except (OSError, ValueError, HTTPException, SettingsError) as error:
                 problem = redact(
-                    f"The webhook did not take an alert: {error}. It is sent again with the next run. "
-                    "Check [alerts] webhook in northstar.toml."
+                    "The webhook did not take an alert: " + str(error) + ". It is sent again with the next run. "
+                    "Check " + Remedy.WEBHOOK() + "."
                 )
                 _log.warning(problem)
                 if getattr(error, "code", None) not in _BAD_BODY:
@@ -76,7 +77,7 @@ def _post(url: str, body: dict[str, Any]) -> None:
 def _without_cells(alert: Alert) -> str:
     """A load's warning and an engine's error quote cells, and a channel's readers may have no right to the table."""
     if alert.topic.startswith("load:"):
-        return f"The load has a warning about its source. `northstar show {alert.dataset}` has it."
+        return "The load has a warning about its source. " + Remedy.SHOW(alert.dataset) + " has it."
     return _QUOTED.sub("…", alert.message) if alert.label is Label.SQL_ERROR else alert.message
 
 

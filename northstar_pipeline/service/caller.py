@@ -10,6 +10,7 @@ from northstar_pipeline.catalog.catalog import Catalog
 from northstar_pipeline.model.errors import NotFoundError, PermissionDeniedError
 from northstar_pipeline.model.names import DEFAULT_PROJECT
 from northstar_pipeline.model.people import Role, User
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.workspace.workspace import Workspace
 
 # What is being done, and how many of how many steps are behind it.
@@ -56,10 +57,10 @@ def user_named(workspace: Workspace, name: str | None) -> User:
         return operator()
     if user := find_user(workspace.catalog, name):
         return user
-    raise PermissionDeniedError(f"There is no user {name}. An admin adds one with `northstar user add`.")
+    raise PermissionDeniedError(f"There is no user {name}. An admin adds one with " + Remedy.ADD_USER() + ".")
 
 
 def require_project(workspace: Workspace, project: str) -> str:
     if project not in workspace.catalog.projects.all():
-        raise NotFoundError(f"There is no project {project}. An admin adds one with `northstar project add`.")
+        raise NotFoundError(f"There is no project {project}. An admin adds one with " + Remedy.ADD_PROJECT() + ".")
     return project

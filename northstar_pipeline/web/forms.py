@@ -13,6 +13,7 @@ from starlette.requests import Request
 
 from northstar_pipeline.model.datasets import Schedule
 from northstar_pipeline.model.errors import SettingsError
+from northstar_pipeline.model.remedies import MessageText
 from northstar_pipeline.service.runs.uploads import Upload
 
 MAX_FORM_BYTES = 4 * 1024**2
@@ -28,7 +29,7 @@ T = TypeVar("T", bound=str)
 class Notice:
     """A message for the next page. `typed` refills the form that was sent to `action`. `secret` is there to copy."""
 
-    text: str
+    text: MessageText
     failed: bool = False
     action: str = ""
     typed: dict[str, str] = field(default_factory=dict)

@@ -7,6 +7,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from northstar_pipeline.model.remedies import Remedy
+
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _EVERY_INTERFACE = ("0.0.0.0", "::")
 _POLICY = (
@@ -21,7 +23,9 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_UNKNOWN_HOST = "Northstar does not answer to this host name. Start it with `northstar serve --allow-host NAME`.\n"
+_UNKNOWN_HOST = (
+    "Northstar does not answer to this host name. Start it with " + Remedy.SERVE(filler="--allow-host NAME") + ".\n"
+)
 
 
 def host_names(hosts: Iterable[str]) -> frozenset[str]:

@@ -85,7 +85,7 @@ def require_own_lake(catalog: Catalog, lake: "Lake", settings: LakeSettings) -> 
         place, setting = ("REST catalog", "[lake.rest]") if settings.rest else ("bucket", "lake.location")
         raise TargetError(
             f"The lake's {place} holds another workspace's tables, as it does for a copy or a clone, so nothing was "
-            f"written. For a lake of its own, change {setting} in northstar.toml. {TAKE_OVER}"
+            f"written. For a lake of its own, change {setting} in northstar.toml. " + TAKE_OVER
         )
     lake.set_owner(identity.id)
 

@@ -98,7 +98,7 @@ def read(root: Path, path: Path) -> SqlFile:
     try:
         return parse(text)
     except SqlError as error:
-        raise SqlError(f"{path}: {error}") from error
+        raise SqlError(f"{path}: " + str(error)) from error
 
 
 def parse(text: str) -> SqlFile:

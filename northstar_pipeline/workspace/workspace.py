@@ -14,6 +14,7 @@ from northstar_pipeline.model.errors import DependencyError, SettingsError, Targ
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.macros import MacroLibrary
 from northstar_pipeline.model.names import LAKE, Ref
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.secrets import expand
 from northstar_pipeline.model.settings import Settings
 from northstar_pipeline.warehouses.protocol import RemoteWarehouse, Warehouse
@@ -80,7 +81,7 @@ class Workspace:
             from northstar_pipeline.warehouses.registry import open_warehouse
 
             if name not in self.settings.warehouses:
-                raise SettingsError(f"There is no warehouse {name}. Add it with `northstar warehouse add {name} URL`.")
+                raise SettingsError(f"There is no warehouse {name}. Add it with " + Remedy.ADD_WAREHOUSE(name) + ".")
             url, owner = self.settings.warehouses[name].url, ownership.owner(self.catalog)
             self._remotes[name] = open_warehouse(name, url, self.settings.limits, owner)
         return self._remotes[name]
@@ -104,7 +105,7 @@ class Workspace:
         if self.built_elsewhere(dataset):
             raise TargetError(
                 f"Another workspace or a person has replaced {dataset.target}, so it no longer holds {dataset.name}. "
-                "Give each workspace its own targets, or run `northstar take-over` and then `northstar run`. "
+                "Give each workspace its own targets, or run " + Remedy.TAKE_OVER() + " and then " + Remedy.RUN() + ". "
                 "If a person made that table, its owner has to drop it first."
             )
         if not dataset.view:
@@ -112,7 +113,7 @@ class Workspace:
         if self.catalog.candidates.held(dataset):
             raise DependencyError(
                 f"{dataset.name} is held, because one of its joins has begun to repeat rows. A view keeps no earlier "
-                f"rows, so it cannot be read until that is settled. See `northstar show {dataset.name}`."
+                "rows, so it cannot be read until that is settled. See " + Remedy.SHOW(dataset.name) + "."
             )
         from northstar_pipeline.queries.definition import require_readable_view
 
@@ -126,7 +127,9 @@ class Workspace:
         for ref in refs:
             source = self.catalog.resolve(reader, ref)
             if source is None or source.published is None:
-                raise DependencyError(f"An input of {reader.name} is gone. `northstar show {reader.name}` says which.")
+                raise DependencyError(
+                    f"An input of {reader.name} is gone. " + Remedy.SHOW(reader.name) + " says which."
+                )
             found.append(self.input(source, ref))
         return tuple(found)
 

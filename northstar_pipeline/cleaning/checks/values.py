@@ -9,6 +9,7 @@ from northstar_pipeline.cleaning.formats.identifiers import names_identifier
 from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.cleaning import Change, RawTable
 from northstar_pipeline.model.cleaning_settings import CleaningSettings
+from northstar_pipeline.model.remedies import Remedy, joined
 
 _MOST_COLUMNS_NAMED = 8
 _LONGEST_EXAMPLE = 80
@@ -77,19 +78,19 @@ def outcome(check: str, faults: Sequence[Fault], *, refresh: bool) -> CheckResul
     if not faults:
         return CheckResult(check, passed=True)
     named = faults[:_MOST_COLUMNS_NAMED]
-    sentences = [f"In {fault.column}, {fault.message}." for fault in named]
+    sentences = [f"In {fault.column}, " + fault.message + "." for fault in named]
     if others := len({fault.column for fault in faults} - {fault.column for fault in named}):
         sentences.append(f"Other columns with such faults: {others:,}.")
     if not refresh:
         sentences.append("Convert every value, or keep the column as text.")
-        sentences += ["A user may allow a loss with --allow-loss COLUMN."] * (check == no_value_loss.__name__)
+        sentences += ["A user may allow a loss with " + Remedy.ALLOW_LOSS() + "."] * (check == no_value_loss.__name__)
     several = len({fault.column for fault in named}) > 1
     examples = [
         f"{f'{fault.column}: ' * several}{_shown(cell)} → {'NULL' if result is None else _cut(result)}"
         for fault in named
         for cell, result in fault.pairs
     ]
-    return CheckResult(check, False, " ".join(sentences), tuple(dict.fromkeys(examples)))
+    return CheckResult(check, False, joined(sentences), tuple(dict.fromkeys(examples)))
 
 
 def change(found: Measure, why: str) -> Change:

@@ -8,6 +8,7 @@ from northstar_pipeline.cleaning.decisions.text import as_text
 from northstar_pipeline.cleaning.formats.cells import Cells
 from northstar_pipeline.model.profiles import Finding, FindingKind
 from northstar_pipeline.model.questions import Choice, Question
+from northstar_pipeline.model.remedies import Remedy
 
 EXAMPLES = 3
 KEEP_TEXT = Choice("text", "Leave the values as text.")
@@ -25,18 +26,22 @@ def ask(cells: Cells, context: Context, topic: str, doubt: str, choices: Sequenc
 
 def asked(cells: Cells, context: Context, decision: Decision, question: Question) -> Decision:
     names = " or ".join(choice.name for choice in question.choices)
-    advice = f"Settle it with `northstar answer processed.{context.table} {question.id} CHOICE`: {names}."
+    advice = "Settle it with " + Remedy.ANSWER(f"processed.{context.table}", f"{question.id} CHOICE") + f": {names}."
     return replace(_doubtful(cells, decision, advice), questions=(question,))
 
 
 def mixed(cells: Cells, context: Context, formats: str) -> Decision:
-    advice = f"No answer reads both: correct the source, or convert it with `northstar edit processed.{context.table}`."
+    advice = (
+        "No answer reads both: correct the source, or convert it with "
+        + Remedy.EDIT(f"processed.{context.table}")
+        + "."
+    )
     return _doubtful(cells, as_text(cells, context, f"It mixes {formats}, so it stays text."), advice)
 
 
 def _doubtful(cells: Cells, decision: Decision, advice: str) -> Decision:
     examples = tuple(dict.fromkeys(text for group in reversed(cells.figures) for text in group.texts))[:EXAMPLES]
-    finding = Finding(FindingKind.AMBIGUOUS_FORMAT, (cells.name,), f"{cells.name}: {decision.note} {advice}", examples)
+    finding = Finding(FindingKind.AMBIGUOUS_FORMAT, (cells.name,), f"{cells.name}: {decision.note} " + advice, examples)
     return replace(decision, format=replace(decision.format, ambiguous=True), finding=finding)
 
 

@@ -42,7 +42,7 @@ def read_page(reply: ApiResponse, record_path: str | None, needs_list: bool) -> 
                 f"it has no list of records: {excerpt(json_text(document))}. Set `record_path` to their key."
             )
     except SourceError as error:
-        raise SourceError(f"The reply from {shown(reply.url)} cannot be loaded: {error}") from None
+        raise SourceError(f"The reply from {shown(reply.url)} cannot be loaded: " + str(error)) from None
     hints = read_hints(document, path, len(records), reply.response.headers, reply.url.params)
     if is_one_record:
         hints = PageHints(more_key=hints.more_key)

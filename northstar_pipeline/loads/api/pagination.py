@@ -192,7 +192,7 @@ def _following(
     except SourceError as error:
         if may_be_past_end and isinstance(error, StatusError) and error.status in _PAST_THE_END:
             return None
-        raise SourceError(f"Page {progress.pages + 1} failed, so nothing was loaded. {error}") from None
+        raise SourceError(f"Page {progress.pages + 1} failed, so nothing was loaded. " + str(error)) from None
     if not page.records or progress.is_new(page.records):
         return page
     if may_be_past_end:

@@ -8,6 +8,7 @@ from northstar_pipeline.loads.files.layout import FoundTable
 from northstar_pipeline.loads.files.remarks import examples
 from northstar_pipeline.model.errors import QuestionError
 from northstar_pipeline.model.questions import Choice, Question
+from northstar_pipeline.model.remedies import Remedy
 
 QUESTION = "extra_fields"
 _MEANINGS = {
@@ -33,7 +34,7 @@ def place_extra_fields(table: FoundTable, long: Sequence[Row], share: float) -> 
     )
     raise QuestionError(
         f"{problem}. Put quotes around the field that holds the delimiter, set `delimiter` or `header_row` for the "
-        "source, or say where the extra fields belong (see `northstar questions`).",
+        "source, or say where the extra fields belong (see " + Remedy.QUESTIONS() + ").",
         Question(QUESTION, f"Where do the extra fields belong? In this file, {problem}.", tuple(choices)),
     )
 

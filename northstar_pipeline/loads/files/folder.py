@@ -12,6 +12,7 @@ from northstar_pipeline.loads.files.formats import Format, format_of, stem_of
 from northstar_pipeline.loads.series import LEAST_FILES, ONE_TABLE, find_series, series_question_id
 from northstar_pipeline.model.errors import SourceError
 from northstar_pipeline.model.naming import normalize_name
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.source_settings import SourceSettings
 
 _SEPARATOR = "::"
@@ -177,7 +178,7 @@ class Folder:
 
 
 def missing(source: SourceSettings) -> SourceError:
-    return SourceError(f"{source.url} does not exist. Put it back, or correct the source's url in northstar.toml.")
+    return SourceError(f"{source.url} does not exist. Put it back, or correct " + Remedy.SOURCE_URL() + ".")
 
 
 def _is_hidden(path: str) -> bool:

@@ -118,7 +118,7 @@ class FileTable:
             yield
         except SourceError as error:
             hide = without_cells if self.settings.exclude_columns else str
-            message = f"{self.title if self.key.path else path} cannot be loaded: {hide(str(error))}"
+            message = f"{self.title if self.key.path else path} cannot be loaded: " + hide(str(error))
             if not isinstance(error, QuestionError):
                 raise SourceError(message) from None
             questions = map(_without_examples, error.questions) if self.settings.exclude_columns else error.questions

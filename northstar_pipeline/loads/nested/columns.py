@@ -14,6 +14,7 @@ from northstar_pipeline.loads.record_spool import RecordSpool
 from northstar_pipeline.loads.records import container_in
 from northstar_pipeline.model.loads import LoadState
 from northstar_pipeline.model.nesting import KeyPath, Nesting
+from northstar_pipeline.model.remedies import Remedy
 
 # Past these, an object's keys are data, such as dates or ids, and not the names of fields.
 MAX_KEYS = 200
@@ -155,6 +156,7 @@ def _notes(nesting: Nesting, headers: Sequence[str]) -> tuple[str, ...]:
     names = ", ".join(".".join(path) for path in nesting.closed if path[0] in headers)
     note = (
         f"New keys and lists in {names} stay JSON text, since they are too many or were first loaded as text. "
-        "`northstar refresh NAME --force` looks again."
+        + Remedy.REBUILD(filler="NAME")
+        + " looks again."
     )
     return (note,) if names else ()

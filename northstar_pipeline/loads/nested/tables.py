@@ -17,6 +17,7 @@ from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.errors import SourceError
 from northstar_pipeline.model.loads import ForeignKey, LoadState, SourceColumn
 from northstar_pipeline.model.nesting import KeyPath, Nesting, child_key
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.warehouses.protocol import Staged
 
@@ -65,7 +66,7 @@ def _list_of(dataset: Dataset, parent: Dataset) -> tuple[KeyPath, str]:
                     return path, column.name
     raise SourceError(
         f"{parent.name} no longer has the list that {dataset.name} is made from. The last data is kept. "
-        f"Bring it back, or run `northstar drop {dataset.name}`."
+        "Bring it back, or run " + Remedy.DROP(dataset.name) + "."
     )
 
 
@@ -121,7 +122,7 @@ def _list_at(value: object, keys: KeyPath) -> list[Any]:
     if isinstance(holder, dict) and holder.get("has_more") is True:
         raise SourceError(
             "the source gives only its first items for some rows, and says `has_more`. Add the list's own address "
-            "as a source, and remove this table with `northstar drop`."
+            "as a source, and remove this table with " + Remedy.DROP() + "."
         )
     return value if isinstance(value, list) else [value] if value and isinstance(value, dict) else []
 

@@ -13,6 +13,7 @@ from northstar_pipeline.model.datasets import Dataset, Definition, Origin, Repor
 from northstar_pipeline.model.errors import Label
 from northstar_pipeline.model.loads import DECIMAL_COMMA_COLUMN, FILE_COLUMN
 from northstar_pipeline.model.questions import LOST_VALUES
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.type_names import kind_of
 from northstar_pipeline.refresh.alerts import Topic
 from northstar_pipeline.refresh.job import AuditError, AwaitsReviewError, Candidate, Job, Recipe, Run
@@ -101,7 +102,7 @@ class CleaningKind(DatasetKind):
             yield candidate
 
     def drop_warning(self, dataset: Dataset) -> str:
-        return f"A run does not bring it back; `northstar clean {dataset.name}` does."
+        return "A run does not bring it back; " + Remedy.CLEAN(dataset.name) + " does."
 
 
 def has_small_input(workspace: Workspace, cleaning: Dataset, raw: Dataset) -> bool:
@@ -125,7 +126,7 @@ def _give_first_version(job: Job) -> Dataset:
     from northstar_pipeline.refresh import authoring
 
     catalog, path = workspace.catalog, workspace.sql_path(dataset)
-    waiting = AwaitsReviewError(f"Its cleaning query waits for review. Read {path}, then run `northstar apply`.")
+    waiting = AwaitsReviewError(f"Its cleaning query waits for review. Read {path}, then run " + Remedy.APPLY() + ".")
     if catalog.mirrors.of(dataset).held and mirror.on_disk(workspace, dataset):
         raise waiting
     draft = job.run.drafter.take(dataset, raw)
@@ -214,7 +215,7 @@ def _partition_column(job: Job, connection: PartitioningConnection, sql: str) ->
 def _next_step(workspace: Workspace, dataset: Dataset) -> str:
     if dataset.version is None:
         return f"Correct or delete {workspace.sql_path(dataset)}, and run again."
-    return f"The last good data is kept. Correct the source, or run `northstar repair {dataset.name}`."
+    return "The last good data is kept. Correct the source, or run " + Remedy.REPAIR(dataset.name) + "."
 
 
 def _is_unread(job: Job, column: str) -> bool:
@@ -247,13 +248,18 @@ def _warnings(job: Job, definition: Definition, report: Report, dirtied: Sequenc
     dataset = job.dataset
     junk = {
         change.column: f"{change.lost:,} of the values of {change.column} could not be read and became NULL, up from "
-        f"{change.usual_loss:,}. `northstar show {dataset.name}` has examples. Correct the source, or run "
-        f"`northstar answer {dataset.name} {LOST_VALUES} accept`."
+        f"{change.usual_loss:,}. "
+        + Remedy.SHOW(dataset.name)
+        + " has examples. Correct the source, or run "
+        + Remedy.ANSWER(dataset.name, f"{LOST_VALUES} accept")
+        + "."
         for change in report.changes
         if change.lost > change.usual_loss
     }
     dirt = {
-        column: f"The column {column} needed no cleaning, and now does. `northstar repair {dataset.name}` proposes it."
+        column: f"The column {column} needed no cleaning, and now does. "
+        + Remedy.REPAIR(dataset.name)
+        + " proposes it."
         for column in dirtied
     }
     warnings: dict[str, dict[str, str]] = {Topic.JUNK: junk, Topic.DIRT: dirt}

@@ -5,6 +5,7 @@ import hashlib
 from northstar_pipeline.model.datasets import Dataset, Failure, Published, Stamp, Status
 from northstar_pipeline.model.errors import Label
 from northstar_pipeline.model.names import Target
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh.kinds.base import DatasetKind
 from northstar_pipeline.refresh.schema_changes import schema_changes
 from northstar_pipeline.refresh.status import mark_behind, mark_ok
@@ -45,7 +46,7 @@ def observe(workspace: Workspace, external: Dataset, run_id: str | None = None) 
     if published is None:
         message = (
             f"{external.target} is no longer in {external.name.warehouse}, or the account cannot see it. "
-            f"Bring it back, or run `northstar drop {external.name}`."
+            "Bring it back, or run " + Remedy.DROP(external.name) + "."
         )
         return mark_behind(workspace, external, Status.OUTDATED, Failure(Label.DEPENDENCY, message))
     if published != external.published:

@@ -12,6 +12,7 @@ from northstar_pipeline.model.errors import NorthstarError, SourceError
 from northstar_pipeline.model.loads import LoadState
 from northstar_pipeline.model.names import Layer
 from northstar_pipeline.model.publications import Publication
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh.alerts import Topic
 from northstar_pipeline.refresh.job import Candidate, Job, Run
 from northstar_pipeline.refresh.kinds.base import DatasetKind
@@ -103,7 +104,7 @@ class LoadKind(DatasetKind):
     def drop_warning(self, dataset: Dataset) -> str | None:
         if dataset.published is None:
             return None
-        return "It is not loaded again until its source is added again, as by `northstar run PATH`."
+        return "It is not loaded again until its source is added again, as by " + Remedy.ADD_FILES(filler="PATH") + "."
 
     def forget(self, workspace: Workspace, dataset: Dataset) -> None:
         workspace.catalog.dropped_loads.add(dataset.source or "", dataset.source_key or "")

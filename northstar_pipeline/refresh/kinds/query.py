@@ -8,6 +8,7 @@ from northstar_pipeline.model.datasets import Dataset, Definition
 from northstar_pipeline.model.errors import NorthstarError, SqlError
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import LAKE
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.model.type_names import is_nested
@@ -57,8 +58,8 @@ class QueryKind(DatasetKind):
         """An engine's own error says what is wrong, but not what to do."""
         if not isinstance(error, SqlError):
             return str(error)
-        name = dataset.name
-        return f"{str(error).rstrip('.')}. Correct {workspace.sql_path(dataset)}, or run `northstar repair {name}`."
+        said = str(error) + ("" if str(error).endswith(".") else ".")
+        return said + f" Correct {workspace.sql_path(dataset)}, or run " + Remedy.REPAIR(dataset.name) + "."
 
 
 @contextmanager

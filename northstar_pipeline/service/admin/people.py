@@ -9,6 +9,7 @@ from northstar_pipeline.access.source_teams import known_teams, teams_named
 from northstar_pipeline.access.visibility import require_admin
 from northstar_pipeline.model.errors import NotFoundError, SettingsError
 from northstar_pipeline.model.people import AuditEntry, Role, Token, User
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.workspace.workspace import Workspace
 
@@ -25,7 +26,9 @@ def add_user(caller: Caller, name: str, role: Role, teams: Collection[str] = ())
     require_admin(caller.user, "manage users")
     require_user_name(name)
     if taken := spellings(name, [user.name for user in caller.catalog.users.all()]):
-        raise SettingsError(f"There is a user {taken[0]} already. Change them with `northstar user set {taken[0]}`.")
+        raise SettingsError(
+            f"There is a user {taken[0]} already. Change them with " + Remedy.CHANGE_USER(taken[0]) + "."
+        )
     user = User(name, role, frozenset(teams_named(caller.catalog, teams)))
     if not caller.catalog.users.exist() and caller.catalog.datasets.all():
         from northstar_pipeline.service.admin.dagster_history import clear_history
@@ -119,7 +122,7 @@ def list_tokens(caller: Caller) -> list[Token]:
 def revoke_token(caller: Caller, token_id: int) -> None:
     token = next((token for token in list_tokens(caller) if token.id == token_id), None)
     if token is None:
-        raise NotFoundError(f"There is no token {token_id}. See `northstar token ls`.")
+        raise NotFoundError(f"There is no token {token_id}. See " + Remedy.TOKENS() + ".")
     caller.catalog.tokens.revoke(token.id)
     caller.record("revoke token", token.user, f"token {token.id}")
 
@@ -145,7 +148,7 @@ def _save(caller: Caller, action: str, user: User) -> User:
 def _find(caller: Caller, name: str) -> User:
     if user := find_user(caller.catalog, name):
         return user
-    raise NotFoundError(f"There is no user {name}. Add one with `northstar user add {name} --role ROLE`.")
+    raise NotFoundError(f"There is no user {name}. Add one with " + Remedy.ADD_USER(name, "--role ROLE") + ".")
 
 
 def _self_or_other(caller: Caller, name: str, what: str) -> str:

@@ -7,6 +7,7 @@ from northstar_pipeline.access.teams import enforce_rule, holding_data_of, note_
 from northstar_pipeline.access.visibility import require_admin
 from northstar_pipeline.model.errors import DependencyError, NotFoundError, SettingsError
 from northstar_pipeline.model.people import Grant, Share
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh.status import carry_downstream
 from northstar_pipeline.service.admin.sources import require_plain_name
 from northstar_pipeline.service.caller import Caller, require_project
@@ -34,7 +35,7 @@ def grant(caller: Caller, name: str, team: str) -> tuple[str, ...]:
         if table := past_rights(caller, view).closed_rollback(dataset, team):
             raise DependencyError(
                 f"{view.name(table)} is rolled back to rows from before an edit, which may hide something from the "
-                f"team {team}. End the rollback with `northstar refresh {view.name(table)} --force`, and grant again."
+                f"team {team}. End the rollback with " + Remedy.REBUILD(view.name(table)) + ", and grant again."
             )
         closed = view.teams.closed_upstream(dataset, team)
         caller.catalog.grants.save(Grant(dataset.id, team, caller.user.name, closed))
@@ -54,7 +55,9 @@ def revoke(caller: Caller, name: str, team: str) -> tuple[str, ...]:
         dataset = view.find(name)
         lost = [found for found in holding_data_of(view.graph, dataset) if team in view.teams.of(found)]
         if not lost:
-            raise NotFoundError(f"The team {team} has no right to {dataset.name}. See `northstar show {dataset.name}`.")
+            raise NotFoundError(
+                f"The team {team} has no right to {dataset.name}. See " + Remedy.SHOW(dataset.name) + "."
+            )
         for found in lost:
             catalog.grants.remove(found.id, team)
             caller.record("revoke", found.name.in_full(), f"team {team}")
@@ -66,7 +69,7 @@ def add_project(caller: Caller, name: str) -> None:
     require_admin(caller.user, "add projects")
     require_plain_name("project", name)
     if name in caller.catalog.projects.all():
-        raise SettingsError(f"There is a project {name} already. Use it with `northstar --project {name}`.")
+        raise SettingsError(f"There is a project {name} already. Use it with " + Remedy.USE_PROJECT(name) + ".")
     caller.catalog.projects.ensure(name)
     caller.record("add project", name)
 
@@ -108,7 +111,7 @@ def unshare(caller: Caller, name: str, project: str) -> None:
     dataset = view.find(name)
     shares = [s for s in view.graph.shares if (s.dataset_id, s.project) == (dataset.id, project)]
     if not shares:
-        raise NotFoundError(f"{dataset.name} is not shared with {project}. See `northstar project ls`.")
+        raise NotFoundError(f"{dataset.name} is not shared with {project}. See " + Remedy.PROJECTS() + ".")
     with caller.catalog.transaction():
         note_lost_input(caller.catalog, dataset, project)
         for withdrawn in shares:

@@ -17,6 +17,7 @@ from northstar_pipeline.model.datasets import Build, Dataset, Schedule
 from northstar_pipeline.model.errors import NotFoundError, SettingsError, SourceError
 from northstar_pipeline.model.names import DEFAULT_PROJECT
 from northstar_pipeline.model.naming import normalize_name
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.secrets import holds_plain_secret, redact, redact_url
 from northstar_pipeline.model.source_settings import SourceSettings
 from northstar_pipeline.orchestration.cron import validate_schedule
@@ -207,7 +208,7 @@ def find_source(caller: Caller, name: str) -> SourceInfo:
 
 
 def _no_source(name: str) -> NotFoundError:
-    return NotFoundError(f"There is no source {name}. See `northstar source ls`.")
+    return NotFoundError(f"There is no source {name}. See " + Remedy.SOURCES() + ".")
 
 
 def source_loads(caller: Caller, name: str) -> list[tuple[str, Build]]:
@@ -255,9 +256,7 @@ def stored_path(root: Path, text: str) -> str:
     if not text.strip():
         raise SourceError("The path is empty. Name a file or a folder; the current one is `.`.")
     if not SourceSettings(url=text).is_files:
-        raise SourceError(
-            f"{redact(text)} is not a path. Add a database or an API with `northstar source add NAME URL`."
-        )
+        raise SourceError(f"{redact(text)} is not a path. Add a database or an API with " + Remedy.ADD_SOURCE() + ".")
     for base in (Path.cwd(), root):
         path = base / Path(text).expanduser()
         if path.exists() or (glob.has_magic(text) and next(glob.iglob(str(path), recursive=True), None)):  # noqa: PTH207

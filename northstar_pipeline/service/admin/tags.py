@@ -6,6 +6,7 @@ from northstar_pipeline.access.visibility import require_admin, require_editor
 from northstar_pipeline.model.clock import now
 from northstar_pipeline.model.errors import DependencyError, NotFoundError
 from northstar_pipeline.model.publications import Tag
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh.retention import expire_history
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.reading.past import parse_moment
@@ -38,7 +39,7 @@ def remove_tag(caller: Caller, label: str) -> None:
     """What only the tag kept expires."""
     require_editor(caller.user)
     if (tag := caller.catalog.tags.find(label)) is None:
-        raise NotFoundError(f"There is no tag {label}. See `northstar tag ls`.")
+        raise NotFoundError(f"There is no tag {label}. See " + Remedy.TAGS() + ".")
     if tag.author != caller.user.name:
         require_admin(caller.user, "remove another person's tag")
     caller.catalog.tags.remove(tag)

@@ -18,6 +18,7 @@ from northstar_pipeline.model.errors import (
 )
 from northstar_pipeline.model.names import LAKE, LAYERS_BY_WORD, SHARED, DatasetName, Target
 from northstar_pipeline.model.naming import normalize_name
+from northstar_pipeline.model.remedies import joined
 from northstar_pipeline.model.secrets import redact_url
 from northstar_pipeline.refresh import kinds
 from northstar_pipeline.refresh.kinds.external import look_at
@@ -138,7 +139,7 @@ def _add_all(caller: Caller, place: DatasetName, targets: Collection[Target]) ->
         except PlatformError:
             raise
         except NorthstarError as error:
-            done.passed_over.append(f"{target}: {error}")
+            done.passed_over.append(f"{target}: " + str(error))
     return done
 
 
@@ -163,9 +164,9 @@ def _add(caller: Caller, name: DatasetName, target: Target) -> None:
                 f"Northstar builds {target} as {other.name.seen_from(caller.project)}. Read or share that."
             )
     if problems := remote.check_rights(external, []):
-        reasons = " ".join(problem.message for problem in problems)
+        reasons = joined(problem.message for problem in problems)
         statements = " ".join(problem.statement for problem in problems if problem.statement)
-        raise PermissionDeniedError(f"{reasons} An administrator can run: {statements}" if statements else reasons)
+        raise PermissionDeniedError(reasons + f" An administrator can run: {statements}" if statements else reasons)
     if (published := look_at(remote, target)) is None:
         raise NotFoundError(
             f"There is no table {target} in {name.warehouse}, or the account cannot see it. {_hint(remote, target)}"

@@ -84,7 +84,7 @@ def apply_valid_steps(caller: Caller, plan: Plan) -> Applied:
 def _require_valid(plan: Plan) -> None:
     for step in plan.steps:
         if step.problems:
-            raise SqlError(f"The plan for {step.dataset.name} cannot be applied. {step.problems[0].message}")
+            raise SqlError(f"The plan for {step.dataset.name} cannot be applied. " + step.problems[0].message)
 
 
 def _store(caller: Caller, steps: list[Step]) -> list[Dataset]:

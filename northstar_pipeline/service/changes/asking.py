@@ -84,7 +84,7 @@ def ask_for_query(
 def query_faults(steps: Sequence[Step]) -> list[CheckResult]:
     """The problems that the agent could mend by writing another query."""
     return [
-        CheckResult(problem.check, False, f"{step.dataset.name.ref}: {problem.message}", problem.examples)
+        CheckResult(problem.check, False, f"{step.dataset.name.ref}: " + problem.message, problem.examples)
         for step in steps
         for problem in step.problems
         if problem.check not in _NOT_ABOUT_THE_QUERY

@@ -10,6 +10,7 @@ from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.datasets import Dataset, Kind, Schedule
 from northstar_pipeline.model.errors import DependencyError, NotFoundError, PermissionDeniedError, SqlError
 from northstar_pipeline.model.names import SHARED, DatasetName
+from northstar_pipeline.model.remedies import Remedy, joined
 from northstar_pipeline.model.rules import VIEWS_CANNOT_BLOCK, AlertRule, row_rules
 from northstar_pipeline.orchestration.cron import validate_schedule
 from northstar_pipeline.profiling.alert_rules import check_rules, unrunnable, validate_rule
@@ -25,7 +26,9 @@ def set_schedule(caller: Caller, name: str, schedule: Schedule | None) -> None:
     dataset = caller.visibility().find_to_change(name)
     if kinds.of(dataset).reads_source:
         raise DependencyError(
-            f"{dataset.name} loads with its source. Set `schedule` under [sources.{dataset.source}] in northstar.toml."
+            f"{dataset.name} loads with its source. Set `schedule` under "
+            + Remedy.SOURCE_SETTINGS(dataset.source)
+            + "."
         )
     if dataset.view or not kinds.of(dataset).is_built:
         raise DependencyError(
@@ -43,7 +46,7 @@ def add_rule(caller: Caller, name: str, rule: AlertRule) -> CheckResult:
     if not kinds.of(dataset).is_built:
         raise DependencyError(f"Northstar does not build {dataset.name}. Put the rule on a table that reads it.")
     if dataset.published is None:
-        raise DependencyError(f"{dataset.name} has no data yet. Build it first, with `northstar run`.")
+        raise DependencyError(f"{dataset.name} has no data yet. Build it first, with " + Remedy.RUN() + ".")
     if dataset.view and rule.blocking:
         raise DependencyError(VIEWS_CANNOT_BLOCK)
     require_valid_queries(caller.workspace, caller.visibility(), dataset, [rule])
@@ -74,7 +77,7 @@ def require_valid_queries(
             table = view.graph.resolve(dataset, ref)
             is_coming = ref.schema != SHARED and input_name(dataset, ref) in (dataset.name, *coming)
             if not (view.sees(table) and view.sees_rule(dataset, rule) if table else is_coming):
-                raise SqlError(f"The rule “{rule.label}” reads a table that is not there. {view.missing(str(ref))}")
+                raise SqlError(f"The rule “{rule.label}” reads a table that is not there. " + view.missing(str(ref)))
 
 
 def hidden_rule(dataset: Dataset) -> str:
@@ -87,7 +90,7 @@ def _require_query_runs(caller: Caller, dataset: Dataset, rule: AlertRule) -> No
     result = query_rules.check(workspace, view.graph, dataset, rule, query_rules.published(workspace))
     with view.guarding([dataset]):
         if query_rules.is_unrunnable(result):
-            raise SqlError(" ".join([result.message, *result.examples]))
+            raise SqlError(joined([result.message, *result.examples]))
 
 
 def require_runnable(workspace: Workspace, dataset: Dataset, rules: Sequence[AlertRule]) -> None:
@@ -104,10 +107,10 @@ def require_runnable(workspace: Workspace, dataset: Dataset, rules: Sequence[Ale
         with warehouse.connect([workspace.input(dataset)]) as connection:
             results = check_rules(connection, dataset.name.ref.sql(connection.dialect), dataset.columns, blocking)
         for result in filter(unrunnable, results):
-            cause = " ".join(result.examples) or result.message
+            cause = joined(result.examples) or result.message
             raise SqlError(
                 f"The rule “{result.check}” cannot run, and would stop every build of {dataset.name}. "
-                f"Correct its condition. {cause}"
+                "Correct its condition. " + cause
             )
 
 
@@ -115,7 +118,7 @@ def remove_rule(caller: Caller, name: str, number: int) -> None:
     """Rules are numbered from 1, in the order that they are listed."""
     dataset = caller.visibility().find_to_change(name)
     if not 1 <= number <= len(dataset.rules):
-        raise NotFoundError(f"{dataset.name} has no rule {number}. See `northstar rule ls {dataset.name}`.")
+        raise NotFoundError(f"{dataset.name} has no rule {number}. See " + Remedy.RULES(dataset.name) + ".")
     gone = dataset.rules[number - 1]
     dataset = _change(caller, dataset, lambda now: {"rules": tuple(rule for rule in now.rules if rule != gone)})
     caller.record("remove rule", dataset.name.in_full(), gone.label)
@@ -136,7 +139,7 @@ def _change(caller: Caller, dataset: Dataset, changes: Callable[[Dataset], dict[
         if mirror.holds_an_edit(caller.workspace, current):
             raise DependencyError(
                 f"{caller.workspace.sql_path(current)} holds a change that is not applied, and these settings go in "
-                "the same file. Run `northstar apply` first, or undo that change."
+                "the same file. Run " + Remedy.APPLY() + " first, or undo that change."
             )
         with caller.catalog.transaction():
             changed = caller.catalog.datasets.update(current, **changes(current))

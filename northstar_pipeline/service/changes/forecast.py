@@ -9,6 +9,7 @@ from northstar_pipeline.model.errors import NorthstarError, PassingError, Upstre
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import LAKE, Ref
 from northstar_pipeline.model.plans import Action, Effect, Step
+from northstar_pipeline.model.remedies import joined
 from northstar_pipeline.model.secrets import redact
 from northstar_pipeline.refresh import kinds
 from northstar_pipeline.refresh.job import Goal, Job, Run
@@ -56,7 +57,7 @@ class Forecast:
         effects = tuple(effect for dataset in below if (effect := self.effect(dataset)))
         broken = [effect.name for effect in effects if effect.outcome is Outcome.FAILED]
         problems = [
-            Problem("dependent", f"{effect.name} would fail, so nothing is published. {effect.message}")
+            Problem("dependent", f"{effect.name} would fail, so nothing is published. " + effect.message)
             for effect in effects
             if effect.blocks
         ]
@@ -89,10 +90,10 @@ class Forecast:
             accepts_columns = not isinstance(error, UpstreamChangeError)
         if candidate:
             self._candidates[dataset.id] = candidate
-            return Effect(name, Outcome.BUILT, " ".join(step.warnings), step.change, step.examples)
-        message = " ".join(problem.detail for problem in step.problems)
+            return Effect(name, Outcome.BUILT, joined(step.warnings), step.change, step.examples)
+        message = joined(problem.detail for problem in step.problems)
         if dataset.status is Status.ERROR:
-            return Effect(name, Outcome.SKIPPED, f"It is failing now, and would still fail. {message}")
+            return Effect(name, Outcome.SKIPPED, "It is failing now, and would still fail. " + message)
         # A column may be removed on purpose, and its readers mended afterwards. They keep their last good data.
         return Effect(name, Outcome.FAILED, message, step.change, step.examples, blocks=accepts_columns)
 

@@ -12,6 +12,7 @@ from northstar_pipeline.model.datasets import Dataset, Kind
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.people import Grant
 from northstar_pipeline.model.plans import AccessLoss, Action, Step
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.queries.definition import accepted_inputs, upstream_changes
 from northstar_pipeline.refresh import kinds
 from northstar_pipeline.workspace.workspace import Workspace
@@ -34,7 +35,7 @@ def of_change(workspace: Workspace, view: Visibility, graph: Graph, step: Step) 
     retyped = tuple(name for name in new if old.get(name, new[name]) != new[name])
     broken = _readers(workspace, graph, dataset, removed)
     warnings = [
-        f"{view.name(reader)} stops with an upstream change until `northstar repair {view.name(reader)}` accepts "
+        f"{view.name(reader)} stops with an upstream change until " + Remedy.REPAIR(view.name(reader)) + " accepts "
         f"this: {changes[0]}."
         for reader in (graph.dependents(dataset) if step.columns != dataset.columns else ())
         if view.sees(reader) and reader not in broken and (changes := _upstream_changes(workspace, graph, reader, step))

@@ -9,6 +9,7 @@ from northstar_pipeline.model.datasets import Dataset, Kind
 from northstar_pipeline.model.errors import SqlError
 from northstar_pipeline.model.names import LAKE, DatasetName, Layer
 from northstar_pipeline.model.plans import Action, Plan, PreferredSide, Step
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.changes import impact
 from northstar_pipeline.service.changes.checkouts import files_of_checkout
@@ -80,7 +81,12 @@ def _conflict(planner: Planner, dataset: Dataset, path: Path, keep: PreferredSid
         return replace(step, file_digest=found, warnings=(f"{path} is overwritten with version {dataset.head}.",))
     message = (
         f"{path} was edited, and {dataset.name} also changed since the file was written. Compare the file with "
-        f"`northstar show {dataset.name}`, then run `northstar apply --keep file` or `northstar apply --keep catalog`."
+        + Remedy.SHOW(dataset.name)
+        + ", then run "
+        + Remedy.KEEP("file")
+        + " or "
+        + Remedy.KEEP("catalog")
+        + "."
     )
     return replace(step, action=Action.EDIT, problems=(Problem("conflict", message),))
 
@@ -98,12 +104,12 @@ def _as_seen(caller: Caller, step: Step) -> Step:
     if step.valid or step.columns or caller.user.is_admin:
         return step
     withheld = (
-        "It is not a query that runs on the datasets that you can see. An admin's `northstar plan` says why, "
-        "and so does `northstar create` or `northstar edit` with `--file` and `--dry-run`."
+        "It is not a query that runs on the datasets that you can see. An admin's " + Remedy.PLAN() + " says why, "
+        "and so does " + Remedy.CREATE() + " or " + Remedy.EDIT() + " with `--file` and `--dry-run`."
     )
     problems = [p if p.check in _QUOTING_NO_QUERY else Problem(p.check, withheld) for p in step.problems]
     return replace(step, definition=None, problems=tuple(dict.fromkeys(problems)))
 
 
 def _naming_its_file(step: Step, path: Path) -> Step:
-    return replace(step, problems=tuple(replace(p, message=f"{path}: {p.message}") for p in step.problems))
+    return replace(step, problems=tuple(replace(p, message=f"{path}: " + p.message) for p in step.problems))

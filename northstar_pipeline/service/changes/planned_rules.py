@@ -47,7 +47,7 @@ class PlannedRules:
         """As with `rule add`, a new rule that the published rows merely break is accepted."""
         if (result := self._result(step.dataset, rule)).passed:
             return step
-        problem = Problem("alert_rule", f"Alert rule “{rule.label}”: {result.message}", examples=result.examples)
+        problem = Problem("alert_rule", f"Alert rule “{rule.label}”: " + result.message, examples=result.examples)
         tables = self._forecast.graph.rule_tables(step.dataset, [rule])
         has_its_tables = len(tables) == len(rule.tables) and all(map(self._is_tried, [step.dataset, *tables]))
         is_mistaken = query_rules.is_unrunnable(result) and has_its_tables
@@ -59,12 +59,12 @@ class PlannedRules:
         """A rule that is broken already does not refuse the step, which may be a part of the cure."""
         if (result := self._result(dataset, rule)).passed:
             return step
-        name, message = self._view.name(dataset), f"Alert rule “{rule.label}”: {result.detail}"
+        name, message = self._view.name(dataset), f"Alert rule “{rule.label}”: " + result.detail
         if not (rule.blocking and self._holds_now(dataset, rule)):
-            return replace(step, warnings=(*step.warnings, f"{name}: {message}"))
+            return replace(step, warnings=(*step.warnings, f"{name}: " + message))
         return replace(
             step,
-            problems=(*step.problems, Problem("dependent", f"{name} would fail, so nothing is published. {message}")),
+            problems=(*step.problems, Problem("dependent", f"{name} would fail, so nothing is published. " + message)),
             breaks=tuple(dict.fromkeys((*step.breaks, name))),
             dependents=tuple(
                 replace(e, outcome=Outcome.FAILED, message=message, blocks=True) if e.name == name else e

@@ -22,6 +22,7 @@ from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import LAKE, SHARED, DatasetName, Layer, Ref
 from northstar_pipeline.model.naming import normalize_name
 from northstar_pipeline.model.plans import Action, Step
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.rules import VIEWS_CANNOT_BLOCK
 from northstar_pipeline.model.secrets import redact
 from northstar_pipeline.orchestration.cron import validate_schedule
@@ -247,7 +248,7 @@ class Planner:
                 "name", f"A name is short, with lower-case letters, digits and `_`. Try {name.layer}.{usable}."
             )
         if self.view.lookup(name):
-            raise _refusal("name", f"{name} exists. Change it with `northstar edit {name}`, or choose another name.")
+            raise _refusal("name", f"{name} exists. Change it with " + Remedy.EDIT(name) + ", or choose another name.")
         if name in self._graph.by_name:
             raise _refusal("name", f"The name {name} is not available. Choose another.")
 
@@ -338,13 +339,13 @@ class Planner:
             return Problem("active", f"Its input {ref} has problems of its own. Correct those first.")
         if not source.active:
             state = "is outdated" if source.published else "has not been built"
-            return Problem("active", f"Its input {ref} {state}. `northstar show {source.name}` says why.")
+            return Problem("active", f"Its input {ref} {state}. " + Remedy.SHOW(source.name) + " says why.")
         return self.caller.workspace.input(source, ref)
 
     def _missing(self, reader: Dataset, ref: Ref) -> Problem:
         if ref.schema == SHARED:
             return Problem(
-                "inputs", f"Nothing is shared with this project as {ref}. An admin can run `northstar share`."
+                "inputs", f"Nothing is shared with this project as {ref}. An admin can run " + Remedy.SHARE() + "."
             )
         name = DatasetName(reader.name.project, reader.name.warehouse, Layer(ref.schema), ref.name)
         if name in self._left_out:
@@ -352,7 +353,9 @@ class Planner:
         if name in self._refused:
             return Problem("active", f"Its input {ref} has problems of its own. Correct those first.")
         if name.layer is Layer.RAW and self.caller.user.is_admin and self.caller.workspace.settings.sources:
-            return Problem("inputs", f"{self.view.missing(str(name))} `northstar run --apply` loads new tables first.")
+            return Problem(
+                "inputs", self.view.missing(str(name)) + " " + Remedy.RUN_AND_APPLY() + " loads new tables first."
+            )
         for other in self.view.datasets():
             if other.name.ref == ref:
                 return Problem("inputs", _elsewhere(other, reader))
@@ -381,8 +384,8 @@ def _refusal(check: str, message: str) -> _RefusedError:
 def _elsewhere(source: Dataset, reader: Dataset) -> str:
     here, there = reader.name.warehouse, source.name.warehouse
     way = (
-        f"Deliver it with `northstar replicate {source.name} --to {here}`."
+        "Deliver it with " + Remedy.REPLICATE(source.name, f"--to {here}") + "."
         if there == LAKE
-        else f"Create the dataset in {there}, and bring lake tables there with `northstar replicate`."
+        else f"Create the dataset in {there}, and bring lake tables there with " + Remedy.REPLICATE() + "."
     )
-    return f"{source.name.ref} is in {there}, and a query reads only its own warehouse, {here}. {way}"
+    return f"{source.name.ref} is in {there}, and a query reads only its own warehouse, {here}. " + way

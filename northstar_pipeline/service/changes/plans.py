@@ -9,6 +9,7 @@ from northstar_pipeline.model.datasets import Dataset, Kind, Schedule
 from northstar_pipeline.model.errors import DependencyError
 from northstar_pipeline.model.names import LAKE, DatasetName
 from northstar_pipeline.model.plans import Action, Plan, Step
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.changes import asking, impact
 from northstar_pipeline.service.changes.planner import Planner
@@ -94,7 +95,7 @@ def plan_replicate(caller: Caller, name: str, warehouse: str, target: str | None
     if original.name.warehouse != LAKE or original.view:
         problems = [Problem("inputs", f"{original.name} is not a table in the lake. Replicate one that is.")]
     elif not original.active:
-        problems = [Problem("active", f"{original.name} is not active. See `northstar show {original.name}`.")]
+        problems = [Problem("active", f"{original.name} is not active. See " + Remedy.SHOW(original.name) + ".")]
     elif copy_name in view.graph.by_name:
         problems = [Problem("name", f"{copy_name} exists. Drop it first to deliver the table somewhere else.")]
     else:

@@ -9,6 +9,7 @@ from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.errors import NotFoundError
 from northstar_pipeline.model.naming import normalize_name
 from northstar_pipeline.model.questions import LOST_VALUES, Choice, Question
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.source_settings import SourceSettings
 from northstar_pipeline.refresh import alerts, kinds
 from northstar_pipeline.service.caller import Caller
@@ -49,8 +50,8 @@ def find_question(caller: Caller, name: str, question_id: str, choice: str) -> t
     found = next((entry for entry in reversed(asked) if entry.question.id.lower() == question_id.lower()), None)
     if found is None:
         others = ", ".join(entry.question.id for entry in asked)
-        next_step = f"It has: {others}." if others else "See `northstar questions`."
-        raise NotFoundError(f"{name} has no open question {question_id}. {next_step}")
+        next_step = f"It has: {others}." if others else "See " + Remedy.QUESTIONS() + "."
+        raise NotFoundError(f"{name} has no open question {question_id}. " + next_step)
     choices = {option.name.lower(): option for option in found.question.choices}
     if choice.lower() not in choices:
         raise NotFoundError(f"{choice} is no answer to {found.question.id}. Choose one of: {', '.join(choices)}.")

@@ -10,6 +10,7 @@ from northstar_pipeline.model.datasets import Dataset, Definition, Kind, Origin,
 from northstar_pipeline.model.errors import DependencyError, Label, NorthstarError
 from northstar_pipeline.model.names import DatasetName, Layer
 from northstar_pipeline.model.plans import Plan
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.queries.guard import analyse
 from northstar_pipeline.refresh import authoring, kinds
 from northstar_pipeline.refresh.discovery import cleaning_of
@@ -48,7 +49,8 @@ def plan_clean(caller: Caller, name: str, *, rules_only: bool = False) -> Plan:
     if definition.origin is Origin.COPY and dataset.published:
         raise DependencyError(
             f"The model wrote no query that passes the checks, so {dataset.name} stays as it is. "
-            f"`northstar clean {dataset.name} --rules` leaves the model out."
+            + Remedy.CLEAN_BY_RULES(dataset.name)
+            + " leaves the model out."
         )
     return single(caller, planner.plan(Request.to_edit(dataset, definition.sql).written_as(definition)))
 
@@ -58,11 +60,11 @@ def plan_repair(caller: Caller, name: str) -> Plan:
     dataset = planner.view.find_to_change(name)
     failure, head = planner.view.failure(dataset), caller.catalog.versions.head(dataset)
     if failure is None and not any(map(calls_for_repair, caller.catalog.alerts.open(dataset.id))):
-        other_way = " `northstar edit` changes it." if head else ""
-        raise DependencyError(f"{dataset.name} is not failing, so there is nothing to repair.{other_way}")
+        other_way = " " + Remedy.EDIT(dataset.name) + " changes it." if head else ""
+        raise DependencyError(f"{dataset.name} is not failing, so there is nothing to repair." + other_way)
     elsewhere = failure and (dataset.status is Status.SKIPPED or failure.cause or failure.label in _NOT_THE_QUERY)
     if head is None or elsewhere:
-        raise DependencyError(f"No new query would mend {dataset.name}. {failure.message if failure else ''}".strip())
+        raise DependencyError(f"No new query would mend {dataset.name}." + (" " + failure.message if failure else ""))
     request = Request.to_edit(dataset, head.sql, head.waivers)
     if kinds.of(dataset).cleans_raw:
         definition = _repair_cleaning(caller, planner.view.graph, dataset, head)
@@ -74,13 +76,13 @@ def plan_repair(caller: Caller, name: str) -> Plan:
         step = asking.ask_for_query(caller, request, _REPAIR, current_sql=sql, problem=problem)
     elif not step.valid:
         advice = (
-            f"Correct it with `northstar edit {dataset.name}`. "
-            "For a proposal from a model, set [ai] model in northstar.toml."
+            "Correct it with " + Remedy.EDIT(dataset.name) + ". "
+            "For a proposal from a model, set " + Remedy.SET_MODEL() + "."
         )
         step = replace(step, warnings=(*step.warnings, advice))
     elif failure:
         step = replace(
-            step, warnings=(*step.warnings, f"The query is unchanged. Check its rows, because: {failure.message}")
+            step, warnings=(*step.warnings, "The query is unchanged. Check its rows, because: " + failure.message)
         )
     return single(caller, step)
 
@@ -92,7 +94,7 @@ def plan_answer(caller: Caller, name: str, question: str, choice: str) -> Plan:
     raw, head = _raw_of(planner.view.graph, dataset), caller.catalog.versions.head(dataset)
     assert head is not None and head.cleaning is not None
     if dataset.failure and not dataset.failure.cause:
-        raise DependencyError(f"{dataset.name} is failing, so mend that first. {dataset.failure.message}")
+        raise DependencyError(f"{dataset.name} is failing, so mend that first. " + dataset.failure.message)
     with workspace.compute(dataset).connect([workspace.input(raw)], building=dataset) as connection:
         answered = rules.answer(
             connection, raw_table(raw), head.cleaning, workspace.settings.cleaning, question, choice
@@ -132,7 +134,7 @@ def _raw_of(graph: Graph, dataset: Dataset) -> Dataset:
     for raw in graph.inputs(dataset):
         if raw.published:
             return raw
-    raise DependencyError(f"{dataset.refs[0]} is not loaded. Run `northstar run` first.")
+    raise DependencyError(f"{dataset.refs[0]} is not loaded. Run " + Remedy.RUN() + " first.")
 
 
 def _draft(caller: Caller, graph: Graph, dataset: Dataset) -> RulesDraft:

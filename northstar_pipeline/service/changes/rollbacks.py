@@ -7,6 +7,7 @@ from northstar_pipeline.model.checks import Problem
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.plans import Action, Plan, Step
 from northstar_pipeline.model.publications import Publication
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh import kinds
 from northstar_pipeline.refresh.job import Goal, Job, Run
 from northstar_pipeline.refresh.pipeline import roll_back
@@ -35,7 +36,7 @@ def plan_rollback(caller: Caller, name: str, number: int) -> Plan:
     if candidate:
         forecast.add(candidate)
     lasts = "its source changes" if kinds.of(dataset).reads_source else "an input or its query changes"
-    note = f"It lasts until {lasts}, or until `northstar refresh {dataset.name} --force`."
+    note = f"It lasts until {lasts}, or until " + Remedy.REBUILD(dataset.name) + "."
     step = impact.of_change(workspace, view, view.graph, replace(step, warnings=(*step.warnings, note)))
     return Plan(tuple(PlannedRules(workspace, view, forecast, trial=True).judge([forecast.with_dependents(step)])))
 
@@ -64,16 +65,22 @@ def _why_not(caller: Caller, view: Visibility, dataset: Dataset, publication: Pu
     """Asked again when the plan is applied, since rights and history may have changed in between."""
     number, rights = publication.number, past_rights(caller, view)
     if dataset.view:
-        return f"{dataset.name} is a view, and holds no rows. Roll back its input, or use `northstar restore`."
+        return (
+            f"{dataset.name} is a view, and holds no rows. Roll back its input, or use "
+            + Remedy.RESTORE(dataset.name)
+            + "."
+        )
     if reason := why_unreadable(rights, dataset, publication):
         return reason
     if publication.until is None:
-        return f"Publication {number} is what {dataset.name} holds now. See `northstar history {dataset.name}`."
+        return f"Publication {number} is what {dataset.name} holds now. See " + Remedy.HISTORY(dataset.name) + "."
     if dataset.pending:
         return f"Version {dataset.pending} of {dataset.name} is not built yet. Correct it, or restore the one before."
     if not rights.may_republish(dataset, publication):
         return (
             f"Publication {number} shows what has since been masked or left out, and a rollback would show it to all "
-            f"who see {dataset.name}. Roll back its raw table instead, or use `northstar restore` on the query."
+            f"who see {dataset.name}. Roll back its raw table instead, or use "
+            + Remedy.RESTORE(dataset.name)
+            + " on the query."
         )
     return None

@@ -13,6 +13,7 @@ from northstar_pipeline.model.datasets import Origin
 from northstar_pipeline.model.errors import DependencyError, NotFoundError, PlatformError, SqlError
 from northstar_pipeline.model.names import LAKE, DatasetName
 from northstar_pipeline.model.plans import Plan
+from northstar_pipeline.model.remedies import Remedy, joined
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.changes import asking
 from northstar_pipeline.service.changes.planner import Planner
@@ -40,7 +41,7 @@ def open_on_dataset(caller: Caller, name: str, *, title: str = "", reuse: bool =
     dataset = caller.visibility().find(name)
     if not dataset.active:
         raise DependencyError(
-            f"{dataset.name} is not active, so nothing can be built on it. See `northstar show {dataset.name}`."
+            f"{dataset.name} is not active, so nothing can be built on it. See " + Remedy.SHOW(dataset.name) + "."
         )
     title = title or f"Building on {dataset.name}"
     return _open(caller, title, dataset.name.warehouse, focus=dataset.id, seen=[dataset.id], reuse=reuse)
@@ -50,7 +51,9 @@ def open_proposals(caller: Caller, source: str, *, title: str = "", reuse: bool 
     """The rules' proposals become drafts, which the agent refines where a model is set."""
     proposals = latest_proposals(caller, source)[:MAX_DRAFTS]
     if not proposals:
-        raise NotFoundError(f"There are no proposals for a source {source}. They follow a successful `northstar run`.")
+        raise NotFoundError(
+            f"There are no proposals for a source {source}. They follow a successful " + Remedy.RUN() + "."
+        )
     seen = [id_ for proposal in proposals for id_ in proposal.inputs]
     drafts = [proposal.draft for proposal in proposals]
     session = _open(caller, title or f"Proposals for {source}", LAKE, drafts, seen=seen, reuse=reuse)
@@ -60,7 +63,10 @@ def open_proposals(caller: Caller, source: str, *, title: str = "", reuse: bool 
         return say(caller, session.id, _REFINE).session
     except PlatformError as error:
         _post(
-            caller, session, Speaker.NORTHSTAR, f"These are the rules' drafts, since the model did not answer. {error}"
+            caller,
+            session,
+            Speaker.NORTHSTAR,
+            "These are the rules' drafts, since the model did not answer. " + str(error),
         )
         return session
 
@@ -73,7 +79,7 @@ def list_open(caller: Caller) -> list[Session]:
 def find(caller: Caller, session_id: int) -> Session:
     session = caller.catalog.sessions.find(session_id)
     if session is None or session.project != caller.project or not _may_see(caller.visibility(), session):
-        raise NotFoundError(f"There is no session {session_id}. See `northstar session ls`.")
+        raise NotFoundError(f"There is no session {session_id}. See " + Remedy.SESSIONS() + ".")
     return session
 
 
@@ -106,7 +112,7 @@ def say(caller: Caller, session_id: int, text: str) -> Answered:
     caller.progress("Asking the model", 0, 1)
     dialect = caller.workspace.warehouse(session.warehouse).dialect
     turn = converse(settings, history, drafts, dialect, context.tables, context.joins, validate)
-    _post(caller, session, Speaker.ASSISTANT, " ".join([turn.reply, *(problem.message for problem in turn.problems)]))
+    _post(caller, session, Speaker.ASSISTANT, joined([turn.reply, *(problem.message for problem in turn.problems)]))
     with caller.catalog.transaction():
         session = find(caller, session_id)
         saved = _save(caller, session, _merged(session, turn.drafts))
@@ -212,7 +218,7 @@ def _selected(session: Session, names: Collection[str]) -> list[Draft]:
     drafts = {draft.name: draft for draft in session.drafts}
     wanted = [str(_name(session, name)) for name in names]
     if unknown := [name for name in wanted if name not in drafts]:
-        raise NotFoundError(f"The session has no draft {unknown[0]}. See `northstar session show {session.id}`.")
+        raise NotFoundError(f"The session has no draft {unknown[0]}. See " + Remedy.SESSION(session.id) + ".")
     return [drafts[name] for name in wanted]
 
 

@@ -51,7 +51,7 @@ def _filled(job: Job, step: Step, candidate: Candidate) -> Step:
 def _problem(job: Job, check: CheckResult) -> Problem:
     if all(rule.label != check.check for rule in job.dataset.rules):
         return Problem.of(check)
-    return Problem("alert_rule", f"Alert rule “{check.check}”: {check.message}", examples=check.examples)
+    return Problem("alert_rule", f"Alert rule “{check.check}”: " + check.message, examples=check.examples)
 
 
 def _as_input(job: Job, candidate: Candidate) -> Input:

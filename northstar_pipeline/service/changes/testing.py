@@ -10,6 +10,7 @@ from northstar_pipeline.model.datasets import Dataset, Kind, Published, Stamp
 from northstar_pipeline.model.errors import DependencyError, NotFoundError, SqlError
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import SHARED, DatasetName, Layer, Ref
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.queries.guard import analyse
 from northstar_pipeline.queries.macros import expand
 from northstar_pipeline.service.caller import Caller
@@ -18,7 +19,7 @@ from northstar_pipeline.service.changes.edited_files import edited_files
 from northstar_pipeline.service.changes.unit_tests import UnitTestResult, run_tests, without_rows
 from northstar_pipeline.workspace import sql_files, unit_test_files
 
-_NOT_LOADED = "Run `northstar run` once, or test this checkout from the workspace that has the data, with --from."
+_NOT_LOADED = "Run " + Remedy.RUN() + " once, or test this checkout from the workspace that has the data, with --from."
 
 
 def run_unit_tests(caller: Caller, names: Sequence[str] = (), checkout: Path | None = None) -> list[UnitTestResult]:
@@ -66,7 +67,7 @@ class _Queries:
             return dataset
         if name in self._view.graph.by_name or sql_files.locate(self.root, name) not in self._edited:
             is_raw = name.layer is Layer.RAW
-            raise NotFoundError(f"{name} is not loaded. {_NOT_LOADED}" if is_raw else self._view.missing(str(name)))
+            raise NotFoundError(f"{name} is not loaded. " + _NOT_LOADED if is_raw else self._view.missing(str(name)))
         return Dataset(0, name, Kind.QUERY)
 
     def _query(self, dataset: Dataset) -> tuple[str, list[Input]]:
@@ -97,4 +98,4 @@ class _Queries:
             self._described[dataset.name] = replace(dataset, published=Published(Stamp(""), columns, None))
         if described := self._described[dataset.name]:
             return described
-        raise DependencyError(f"Its input {ref} cannot be built. `northstar plan` says why.")
+        raise DependencyError(f"Its input {ref} cannot be built. " + Remedy.PLAN() + " says why.")

@@ -66,7 +66,7 @@ def run_tests(
             try:
                 results.append(UnitTestResult(name, test.name, *_differences(warehouse, test, sql, inputs)))
             except SqlError as error:
-                results.append(UnitTestResult(name, test.name, error=f"{path}: {error}"))
+                results.append(UnitTestResult(name, test.name, error=f"{path}: " + str(error)))
     return results
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from northstar_pipeline.lake.types import stored_columns
 from northstar_pipeline.model.datasets import Declarations
 from northstar_pipeline.model.names import Ref
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.rules import AlertRule, RuleKind
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.service.importing.incremental import plain_query
@@ -23,7 +24,7 @@ _NOTES = {
     "view": None,
     "ephemeral": None,
     "incremental": "It is its plain query now, so it holds no rows that its inputs have lost, and merges none by key.",
-    "external": "It is a table now. `northstar query --output` writes a file.",
+    "external": "It is a table now. " + Remedy.QUERY(filler="--output") + " writes a file.",
 }
 
 
@@ -87,5 +88,5 @@ def _constraints(node: Node, notes: list[str], *, blocking: bool) -> tuple[Alert
             condition = f"({constraint['expression']}) IS NOT FALSE"
             rules.append(AlertRule(RuleKind.CONDITION, condition=condition, blocking=blocking))
         if kind in ("foreign_key", "custom"):
-            notes.append(f"Its {kind} constraint is left out. `northstar rule add` can take its place.")
+            notes.append(f"Its {kind} constraint is left out. " + Remedy.ADD_RULE() + " can take its place.")
     return tuple(rules)

@@ -12,6 +12,7 @@ from northstar_pipeline.catalog import settings_file
 from northstar_pipeline.model.errors import SqlError
 from northstar_pipeline.model.names import LAKE, DatasetName, Layer, Ref
 from northstar_pipeline.model.naming import normalize_name
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.rules import AlertRule, tables_named
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.importing import dbt_tests
@@ -27,7 +28,7 @@ from northstar_pipeline.workspace.unit_test_files import UnitTest
 
 _LEFT_OUT = {
     "snapshot": "Its past rows are only in dbt's warehouse. Northstar keeps the history of every table by itself.",
-    "analysis": "dbt builds nothing from it. `northstar query --file` runs such SQL.",
+    "analysis": "dbt builds nothing from it. " + Remedy.QUERY(filler="--file") + " runs such SQL.",
     "operation": "Northstar runs no statements before or after a build.",
 }
 

@@ -14,6 +14,7 @@ from northstar_pipeline.model.errors import DependencyError, NotFoundError
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import LAKE, Layer, Ref
 from northstar_pipeline.model.publications import Publication
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh.keys import known_keys
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.reading.causes import Cause, causes_between
@@ -145,7 +146,7 @@ def open_held(caller: Caller, name: str) -> "AbstractContextManager[Change]":
     view = caller.visibility()
     dataset, _, held = _held(caller, view, name)
     if not held.published.candidate:
-        raise DependencyError(f"Only the summary of the held change is kept. See `northstar diff {name} --held`.")
+        raise DependencyError("Only the summary of the held change is kept. See " + Remedy.SEE_HELD(name) + ".")
     return _compare(caller, view, dataset, dataset.published, held.published)
 
 
@@ -168,7 +169,9 @@ def _held(caller: Caller, view: Visibility, name: str) -> tuple[Dataset, Publica
         if head and held and held.assessment.change:
             return dataset, head, held
     _refuse_view(named)
-    raise NotFoundError(f"No change to {named.name} is held. `northstar ls` shows the datasets that are behind.")
+    raise NotFoundError(
+        f"No change to {named.name} is held. " + Remedy.LIST_DATASETS() + " shows the datasets that are behind."
+    )
 
 
 def _refuse_view(dataset: Dataset) -> None:
@@ -181,7 +184,7 @@ def _publication(caller: Caller, view: Visibility, dataset: Dataset, which: str 
     if which is None:
         if head := publications.head(dataset):
             return head
-        raise DependencyError(f"{dataset.name} has no publication yet. `northstar show {dataset.name}` says why.")
+        raise DependencyError(f"{dataset.name} has no publication yet. " + Remedy.SHOW(dataset.name) + " says why.")
     if which.isascii() and which.isdecimal() and len(which) < 8:
         return publications.get(dataset, int(which))
     return Past.at(caller, view, which).publication(dataset)

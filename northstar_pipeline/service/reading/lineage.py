@@ -8,6 +8,7 @@ from northstar_pipeline.model.datasets import Dataset, Kind
 from northstar_pipeline.model.errors import NotFoundError
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.profiles import Relationship
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.service.caller import Caller
 
 _Place = tuple[int, str]
@@ -52,7 +53,7 @@ def lineage(caller: Caller, name: str, column: str | None = None) -> LineageGrap
     dataset, graph = view.find(name), view.graph
     names = [found.name for found in dataset.columns if column in (None, found.name)]
     if column and not names:
-        raise NotFoundError(f"{dataset.name} has no column {column}. See `northstar show {dataset.name}`.")
+        raise NotFoundError(f"{dataset.name} has no column {column}. See " + Remedy.SHOW(dataset.name) + ".")
     upstream, downstream = graph.ancestors(dataset), graph.descendants([dataset])
     related = {found.id: found for found in (*upstream, dataset, *downstream) if view.sees(found)}
     edges = [(s, reader) for reader in related.values() for s in graph.inputs(reader) if s.id in related]

@@ -12,6 +12,7 @@ from northstar_pipeline.model.errors import DependencyError, NotFoundError
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import LAKE, Ref
 from northstar_pipeline.model.publications import Publication, Tag
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.reading.exclusions import excluded_at_source
@@ -54,14 +55,14 @@ def why_unreadable(rights: PastRights, dataset: Dataset, publication: Publicatio
     if rights.excluded(dataset, publication):
         return f"Publication {number} of {name} {_EXCLUDED}. Choose a later one."
     if not publication.kept or dataset.published is None:
-        return f"The rows of publication {number} of {name} are no longer kept. See `northstar history {name}`."
+        return f"The rows of publication {number} of {name} are no longer kept. See " + Remedy.HISTORY(name) + "."
     return None
 
 
 def _in_a_warehouse(dataset: Dataset) -> str:
     return (
         f"{dataset.name} is in the warehouse {dataset.name.warehouse}, where each build replaces the table, so its "
-        f"past rows are not kept. `northstar history {dataset.name}` has the summaries."
+        "past rows are not kept. " + Remedy.HISTORY(dataset.name) + " has the summaries."
     )
 
 
@@ -86,7 +87,7 @@ class Past(Present):
             return cls(caller, view, moment)
         raise NotFoundError(
             f"{when!r} is no time, date or tag. Write it like 2025-03-31 or 2025-03-31T17:00+02:00, "
-            "or see `northstar tag ls`."
+            "or see " + Remedy.TAGS() + "."
         )
 
     def find(self, warehouse: str, ref: Ref) -> Dataset:

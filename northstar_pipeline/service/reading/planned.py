@@ -35,15 +35,15 @@ class Planned(Present):
         made_from = {dataset.name, *(source.name for source in graph.ancestors(dataset))}
         for step in self.plan.steps:
             if step.dataset.name in made_from and (step.action is Action.DROP or not step.valid):
-                fate = "would be dropped." if step.valid else f"is refused. {step.problems[0].message}"
-                raise DependencyError(f"{ref} has no planned rows, because {step.dataset.name} {fate}")
+                fate = "would be dropped." if step.valid else "is refused. " + step.problems[0].message
+                raise DependencyError(f"{ref} has no planned rows, because {step.dataset.name} " + fate)
         return dataset if self.forecast.candidate(dataset, ref) else super().find(warehouse, ref)
 
     def input(self, dataset: Dataset, ref: Ref) -> Input:
         if candidate := self.forecast.candidate(dataset, ref):
             return candidate
         if effect := self.forecast.effect(dataset):
-            raise DependencyError(f"{ref} has no planned rows. {effect.message}")
+            raise DependencyError(f"{ref} has no planned rows. " + effect.message)
         return super().input(dataset, ref)
 
     def is_behind(self, dataset: Dataset) -> bool:

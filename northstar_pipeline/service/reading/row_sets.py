@@ -194,7 +194,9 @@ def _beside_raw(table: _Table, column: str) -> Iterator[tuple[Connection, Probe,
         try:
             structure = read_structure(connection, raw_table(raw), cleaning.sql)
         except RefusedError as refusal:
-            raise DependencyError(f"The query of {dataset.name} no longer runs. {refusal.checks[-1].message}") from None
+            raise DependencyError(
+                f"The query of {dataset.name} no longer runs. " + refusal.checks[-1].message
+            ) from None
         changed = probes(raw_table(raw), structure, cleaning.formats, cleaning.waivers)
         if (probe := next((probe for probe in changed if probe.output == column), None)) is None:
             raise NotFoundError(f"Cleaning does not change a column {column} of {dataset.name}.")

@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 from enum import StrEnum
 
 from northstar_pipeline.model.errors import NotFoundError
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.reading.datasets import VersionInfo, list_versions
 
@@ -43,7 +44,7 @@ def compare_versions(caller: Caller, name: str, new: int | None = None, old: int
     by_number = {version.number: version for version in versions}
     for number in (new, old):
         if number is not None and number not in by_number:
-            raise NotFoundError(f"{name} has no version {number}. See `northstar versions {name}`.")
+            raise NotFoundError(f"{name} has no version {number}. See " + Remedy.VERSIONS(name) + ".")
     new = new or max(by_number, default=0)
     after, before = by_number.get(new), by_number.get(old or new - 1)
     lines = diff(before.sql, after.sql) if before and after and before.sql and after.sql else None

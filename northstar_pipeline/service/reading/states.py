@@ -9,6 +9,7 @@ from northstar_pipeline.model.datasets import Dataset, Kind, Status
 from northstar_pipeline.model.errors import DependencyError, NotFoundError
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import LAKE, SHARED, DatasetName, Layer, Ref
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh.staleness import lagging
 from northstar_pipeline.service.caller import Caller
 
@@ -32,11 +33,13 @@ class Present:
         source = view.graph.resolve(self._reader(warehouse), ref)
         if source is None or not view.sees(source) or source.name.warehouse != warehouse:
             if others := [d.name.warehouse for d in view.datasets() if d.name.ref == ref]:
-                raise NotFoundError(f"{ref} is not in {warehouse}, but in {others[0]}. Add `--warehouse {others[0]}`.")
+                raise NotFoundError(
+                    f"{ref} is not in {warehouse}, but in {others[0]}. " + Remedy.CHOOSE_WAREHOUSE(others[0]) + "."
+                )
             is_whole = warehouse == LAKE or ref.schema == SHARED
             raise NotFoundError(view.missing(str(ref) if is_whole else f"{warehouse}.{ref}"))
         if source.published is None:
-            raise DependencyError(f"{ref} has no data yet. `northstar show {source.name}` says why.")
+            raise DependencyError(f"{ref} has no data yet. " + Remedy.SHOW(source.name) + " says why.")
         return source
 
     def input(self, dataset: Dataset, ref: Ref) -> Input:

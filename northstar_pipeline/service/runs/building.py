@@ -9,14 +9,16 @@ from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.datasets import OUTCOME_OF_STATUS, Dataset, Failure, Outcome, Status
 from northstar_pipeline.model.errors import Label
 from northstar_pipeline.model.names import LAKE, Layer
+from northstar_pipeline.model.remedies import MessageText, Remedy
 from northstar_pipeline.refresh.finish import finish_run
 from northstar_pipeline.refresh.job import RunOptions
 from northstar_pipeline.refresh.staleness import lagging, select
 from northstar_pipeline.service.caller import Caller
 
-_NOT_BUILT = Failure(Label.DEPENDENCY, "It has not been built yet. Run `northstar run`.")
+_NOT_BUILT = Failure(Label.DEPENDENCY, "It has not been built yet. Run " + Remedy.RUN() + ".")
 _NOT_CAUGHT_UP = Failure(
-    Label.DEPENDENCY, "It has not caught up with a change upstream. Unless a run is under way, run `northstar run`."
+    Label.DEPENDENCY,
+    "It has not caught up with a change upstream. Unless a run is under way, run " + Remedy.RUN() + ".",
 )
 
 
@@ -26,7 +28,7 @@ class Result:
 
     name: str
     outcome: Outcome
-    message: str = ""
+    message: MessageText = ""
     label: Label | None = None
     dataset: Dataset | None = None
 

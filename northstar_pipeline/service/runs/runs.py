@@ -9,6 +9,7 @@ from northstar_pipeline.model.datasets import Dataset, Failure, Outcome
 from northstar_pipeline.model.errors import Label, NorthstarError
 from northstar_pipeline.model.names import LAKE
 from northstar_pipeline.model.plans import Step
+from northstar_pipeline.model.remedies import joined
 from northstar_pipeline.model.secrets import redact
 from northstar_pipeline.refresh import kinds
 from northstar_pipeline.refresh.discovery import Discovery, discover
@@ -120,7 +121,7 @@ def _refusal(step: Step, project: str) -> Result:
     waits = all(problem.check == "active" for problem in step.problems)
     cause = next((label for label in Label if label == step.problems[0].check), Label.SQL_ERROR)
     outcome, label = (Outcome.SKIPPED, Label.DEPENDENCY) if waits else (Outcome.FAILED, cause)
-    message = " ".join(problem.detail for problem in step.problems)
+    message = joined(problem.detail for problem in step.problems)
     if statements := [problem.statement for problem in step.problems if problem.statement]:
         message += f" An administrator can run: {' '.join(statements)}"
     return Result(step.dataset.name.seen_from(project), outcome, message, label)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from northstar_pipeline.model.datasets import Dataset, Published, Stamp
 from northstar_pipeline.model.errors import PassingError
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.warehouses.postgres.tables import lock_for_writing
 from northstar_pipeline.warehouses.remote.connection import RemoteConnection
@@ -71,7 +72,7 @@ class StagedPatch:
             if (mark and mark.stamp, deleted, held) != (self._dataset.stamp_id, self._removed.rows, self.rows):
                 raise PassingError(
                     f"{target} does not hold the rows that were delivered, so it is left as it is. "
-                    f"Run `northstar refresh {self._dataset.name} --force` to deliver it whole."
+                    "Run " + Remedy.REBUILD(self._dataset.name) + " to deliver it whole."
                 )
             session.put_mark(target, Mark.of(self._dataset, stamp, session.owner, rows=self.rows))
         return Published(stamp, self.columns, self.rows)

@@ -20,6 +20,7 @@ from northstar_pipeline.model.errors import (
 )
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.ownership import Owner
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.secrets import redact
 from northstar_pipeline.model.sqltext import quote_name, quote_text
 from northstar_pipeline.model.tables import Column
@@ -38,7 +39,7 @@ STAR = "*"
 _NEXT_STEPS: dict[type[NorthstarError], str] = {
     PassingError: "Check that the server is up and can be reached, then run again.",
     PermissionDeniedError: "Check the account in the warehouse's URL, or ask its administrator for the right.",
-    SettingsError: "Correct the warehouse's URL in northstar.toml.",
+    SettingsError: "Correct " + Remedy.WAREHOUSE_URL() + ".",
     UpstreamChangeError: "Restore the table, or change the query.",
 }
 
@@ -219,13 +220,14 @@ class Session(ABC):
 
     def failure(self, kind: type[NorthstarError], reason: str) -> NorthstarError:
         said = redact(" ".join(reason.split())).rstrip(".")
-        return kind(f"{self.address.owner.capitalize()} says: {said}. {_NEXT_STEPS.get(kind, '')}".strip())
+        next_step = " " + _NEXT_STEPS[kind] if kind in _NEXT_STEPS else ""
+        return kind(f"{self.address.owner.capitalize()} says: {said}." + next_step)
 
     def timed_out(self) -> PlatformError:
         setting = "build_seconds" if self.writes else "query_seconds"
         return PlatformError(
             f"The query passed the time limit of {self.seconds:g} seconds in {self.address.owner}. "
-            f"Make it cheaper, or raise limits.{setting} in northstar.toml."
+            "Make it cheaper, or raise " + Remedy.LIMIT(setting) + "."
         )
 
     def lacks(self, what: str, statement: str) -> Problem:

@@ -9,6 +9,7 @@ from northstar_pipeline.model.datasets import Dataset, Published, Stamp
 from northstar_pipeline.model.errors import NorthstarError, SqlError, TargetError
 from northstar_pipeline.model.names import Ref, Target
 from northstar_pipeline.model.ownership import TAKE_OVER
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.tables import BOOKKEEPING_PREFIX, Column
 from northstar_pipeline.warehouses.remote import views
 from northstar_pipeline.warehouses.remote.marks import Mark, target_of
@@ -61,7 +62,7 @@ class StagedTable:
             self._session.swap(self._staging, target, mark, replaces)
         except SqlError as error:
             # The query has run by now, so the fault lies with something attached to the table.
-            raise TargetError(f"{target} could not take the new rows. {error}") from error
+            raise TargetError(f"{target} could not take the new rows. " + str(error)) from error
 
 
 def staging_prefix(dataset: Dataset) -> str:
@@ -104,8 +105,10 @@ def claim(session: Session, dataset: Dataset, view: bool) -> bool:
     if is_anothers(session, own_mark(found, dataset), dataset):
         raise TargetError(
             f"{target} in {session.address.owner} was built by another workspace, such as the one that this was "
-            f"copied or cloned from, so it is left alone. Choose another target or warehouse. {TAKE_OVER} "
-            f"For this table alone: northstar take-over {dataset.name} --target '{target.sql('postgres')}'"
+            f"copied or cloned from, so it is left alone. Choose another target or warehouse. "
+            + TAKE_OVER
+            + " For this table alone: "
+            + Remedy.TAKE_OVER_TABLE(dataset.name, target.sql("postgres"))
         )
     if found.is_view != view:
         raise TargetError(

@@ -18,6 +18,7 @@ from pathlib import Path
 
 from northstar_pipeline.lake.failures import Budget
 from northstar_pipeline.model.errors import MissingExtraError, PassingError, PlatformError, SettingsError, SqlError
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.spark_settings import SparkSettings
 from northstar_pipeline.warehouses.spark.failures import UnreachableError, job_error, start_error
 from northstar_pipeline.warehouses.spark.jobs import Job, Launch, Outcome, Reply
@@ -127,7 +128,7 @@ class Cluster:
         if reply is None:
             raise PlatformError(
                 f"Spark's work was stopped after {budget.seconds:g} seconds. "
-                f"Check the cluster, or raise limits.{budget.setting} in northstar.toml."
+                "Check the cluster, or raise " + Remedy.LIMIT(budget.setting) + "."
             )
         if reply.outcome is Outcome.UNREACHABLE:
             raise UnreachableError(

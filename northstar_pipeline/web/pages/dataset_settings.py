@@ -87,8 +87,8 @@ def _rule(form: Form) -> AlertRule:
 
 
 def _verdict(result: CheckResult) -> Notice:
-    outcome = "the published data meets it." if result.passed else f"the published data breaks it. {result.detail}"
-    return Notice(f"The rule is added, and {outcome}", failed=not result.passed)
+    outcome = "the published data meets it." if result.passed else "the published data breaks it. " + result.detail
+    return Notice("The rule is added, and " + outcome, failed=not result.passed)
 
 
 def _rule_number(visit: Visit, name: str) -> int:

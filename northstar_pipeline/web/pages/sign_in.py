@@ -9,6 +9,7 @@ from starlette.responses import RedirectResponse, Response
 
 from northstar_pipeline.access.names import folded
 from northstar_pipeline.model.browsers import Identity
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.service.admin.sign_in import with_password
 from northstar_pipeline.web.attempts import WINDOW_SECONDS
 from northstar_pipeline.web.forms import Form, local_address
@@ -52,7 +53,9 @@ def sign_in_by_link(request: Request, code: str) -> Response:
         return _welcome(request, Identity(), "/")
     if sign_ins.find(request):
         return RedirectResponse("/", 303)
-    return _page(request, 403, "This link has been used, or is not valid. Restart `northstar serve` for a new one.")
+    return _page(
+        request, 403, "This link has been used, or is not valid. Restart " + Remedy.SERVE() + " for a new one."
+    )
 
 
 @router.post("/sign-out")

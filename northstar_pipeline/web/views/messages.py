@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup, escape
 
-from northstar_pipeline.model.remedies import Remedy, RemedyKind, with_remedies
+from northstar_pipeline.model.remedies import Offer, Remedy, pieces_of
 from northstar_pipeline.service.admin.sign_in import Abilities
 from northstar_pipeline.service.changes.settling import NextSteps
 from northstar_pipeline.web.views.links import Links
@@ -25,39 +25,62 @@ class _Control:
 
 
 _CONTROLS = {
-    RemedyKind.LIST_DATASETS: _Control("the list", ""),
-    RemedyKind.SHOW: _Control("{}", "datasets/{}"),
-    RemedyKind.RUN: _Control("Refresh all", "run", posts=True),
-    RemedyKind.REBUILD: _Control("Refresh now", "datasets/{}"),
-    RemedyKind.ACCEPT: _Control("Accept", "datasets/{}"),
-    RemedyKind.RELOAD: _Control("Reload in full", "datasets/{}"),
-    RemedyKind.SEE_HELD: _Control("the rows before and after", "datasets/{}/held"),
-    RemedyKind.ANSWER: _Control("the open questions", "alerts"),
-    RemedyKind.REPAIR: _Control("Repair", "datasets/{}/repair", posts=True),
-    RemedyKind.EDIT: _Control("its SQL tab", "datasets/{}/sql"),
-    RemedyKind.CLEAN: _Control("Clean afresh", "datasets/{}/clean", posts=True),
-    RemedyKind.CLEAN_BY_RULES: _Control("Clean afresh by the rules", "datasets/{}/sql"),
-    RemedyKind.ALLOW_LOSS: _Control("the boxes under the query", None),
-    RemedyKind.REVIEW_FILES: _Control("Review edits in sql/", "pending", posts=True),
-    RemedyKind.VERSIONS: _Control("its Versions tab", "datasets/{}/versions"),
-    RemedyKind.HISTORY: _Control("its History tab", "datasets/{}/history"),
-    RemedyKind.LAST_CHANGE: _Control("what changed", "datasets/{}/changes"),
-    RemedyKind.TAGS: _Control("the tags", "tags"),
-    RemedyKind.RULES: _Control("its alert rules", "datasets/{}/settings"),
-    RemedyKind.DROP: _Control("Drop", "datasets/{}/settings"),
-    RemedyKind.ALERTS: _Control("the Alerts page", "alerts"),
-    RemedyKind.SESSION: _Control("the session", "sessions/{}"),
-    RemedyKind.SOURCES: _Control("the Sources page", "sources"),
-    RemedyKind.SOURCE: _Control("the settings of the source {}", "sources/{}/settings", for_admins=True),
-    RemedyKind.NAME_TABLE: _Control("give the table another name", "sources/{}/tables", for_admins=True),
-    RemedyKind.ADD_WAREHOUSE: _Control("Connect a warehouse", "connect", for_admins=True, query="?use=warehouse"),
-    RemedyKind.USERS: _Control("the Users page", "admin/users", for_admins=True),
-    RemedyKind.TOKENS: _Control("your tokens", "account"),
-    RemedyKind.SHARES: _Control("the Shares page", "admin/shares", for_admins=True),
-    RemedyKind.CHOOSE_WAREHOUSE: _Control("Choose the warehouse {} under the query", None),
-    RemedyKind.LIMIT: _Control("the setting limits.{}", "admin/settings", for_admins=True),
-    RemedyKind.MODEL: _Control("in the admins' Settings", "admin/settings", for_admins=True),
-    RemedyKind.SET_MODEL: _Control("the setting ai.model", "admin/settings", for_admins=True),
+    Remedy.LIST_DATASETS: _Control("the list", ""),
+    Remedy.SHOW: _Control("{}", "datasets/{}"),
+    Remedy.RUN: _Control("Refresh all", "run", posts=True),
+    Remedy.REBUILD: _Control("Refresh now", "datasets/{}"),
+    Remedy.ACCEPT: _Control("Accept", "datasets/{}"),
+    Remedy.RELOAD: _Control("Reload in full", "datasets/{}"),
+    Remedy.SEE_HELD: _Control("the rows before and after", "datasets/{}/held"),
+    Remedy.QUESTIONS: _Control("the open questions", "alerts"),
+    Remedy.REPAIR: _Control("Repair", "datasets/{}/repair", posts=True),
+    Remedy.EDIT: _Control("its SQL tab", "datasets/{}/sql"),
+    Remedy.CLEAN: _Control("Clean afresh", "datasets/{}/clean", posts=True),
+    Remedy.CLEAN_BY_RULES: _Control("Clean afresh by the rules", "datasets/{}/sql"),
+    Remedy.ALLOW_LOSS: _Control("the boxes under the query", None),
+    Remedy.PLAN: _Control("Review edits in sql/", "pending", posts=True),
+    Remedy.VERSIONS: _Control("its Versions tab", "datasets/{}/versions"),
+    Remedy.HISTORY: _Control("its History tab", "datasets/{}/history"),
+    Remedy.LAST_CHANGE: _Control("what changed", "datasets/{}/changes"),
+    Remedy.TAGS: _Control("the tags", "tags"),
+    Remedy.RULES: _Control("its alert rules", "datasets/{}/settings"),
+    Remedy.DROP: _Control("Drop", "datasets/{}/settings"),
+    Remedy.ALERTS: _Control("the Alerts page", "alerts"),
+    Remedy.SESSION: _Control("the session", "sessions/{}"),
+    Remedy.SOURCES: _Control("the Sources page", "sources"),
+    Remedy.SOURCE_SETTINGS: _Control("the settings of the source {}", "sources/{}/settings", for_admins=True),
+    Remedy.NAME_TABLE: _Control("give the table another name", "sources/{}/tables", for_admins=True),
+    Remedy.ADD_WAREHOUSE: _Control("Connect a warehouse", "connect", for_admins=True, query="?use=warehouse"),
+    Remedy.ADD_USER: _Control("the Users page", "admin/users", for_admins=True),
+    Remedy.TOKENS: _Control("your tokens", "account"),
+    Remedy.SHARE: _Control("the Shares page", "admin/shares", for_admins=True),
+    Remedy.CHOOSE_WAREHOUSE: _Control("Choose the warehouse {} under the query", None),
+    Remedy.LIMIT: _Control("the setting limits.{}", "admin/settings", for_admins=True),
+    Remedy.AI_SETTINGS: _Control("in the admins' Settings", "admin/settings", for_admins=True),
+    Remedy.SET_MODEL: _Control("the setting ai.model", "admin/settings", for_admins=True),
+    Remedy.KEEP: _Control("Keep the {}", None),
+    Remedy.CREATE: _Control("a new query", "new/sql"),
+    Remedy.QUERY: _Control("the SQL page", "query"),
+    Remedy.SOURCE_URL: _Control("the source's address", "sources", for_admins=True),
+    Remedy.WAREHOUSE_URL: _Control("the warehouse's address", "sources", for_admins=True),
+}
+# Several commands share one page. A remedy with no control is for someone at the server, and is shown as code.
+_CONTROLS |= {
+    remedy: _CONTROLS[like]
+    for like, remedies in {
+        Remedy.LIST_DATASETS: [Remedy.SESSIONS],
+        Remedy.RUN: [Remedy.RUN_AND_APPLY],
+        Remedy.QUESTIONS: [Remedy.ANSWER],
+        Remedy.REPAIR: [Remedy.REPAIR_OR_EDIT],
+        Remedy.PLAN: [Remedy.APPLY],
+        Remedy.VERSIONS: [Remedy.RESTORE],
+        Remedy.HISTORY: [Remedy.ROLLBACK],
+        Remedy.RULES: [Remedy.ADD_RULE],
+        Remedy.SOURCES: [Remedy.ADD_FILES, Remedy.ADD_SOURCE, Remedy.REGISTER],
+        Remedy.ADD_USER: [Remedy.CHANGE_USER],
+        Remedy.SHARE: [Remedy.PROJECTS, Remedy.ADD_PROJECT],
+    }.items()
+    for remedy in remedies
 }
 
 
@@ -71,26 +94,27 @@ class Reader:
 
 
 def prose(text: str, reader: Reader | None = None) -> Markup:
-    if reader is None:
-        return _with_code(text)
     shown = Markup()
-    for piece in with_remedies(text):
-        shown = shown + _with_code(piece) if isinstance(piece, str) else _leading_to(shown, piece, reader)
+    for piece in pieces_of(text):
+        if reader and isinstance(piece, Offer) and piece.remedy in _CONTROLS:
+            shown = _leading_to_a_control(shown) + _control(piece, reader)
+        else:
+            shown += _with_code(str(piece))
     return shown
 
 
-def _leading_to(before: Markup, remedy: Remedy, reader: Reader) -> Markup:
+def _leading_to_a_control(before: Markup) -> Markup:
     """A command is run, but a link is used."""
     for verb, other in ((" run ", " use "), ("Run ", "Use ")):
         if before.endswith(verb):
-            before = before[: -len(verb)] + other
-    return before + _control(remedy, reader)
+            return before[: -len(verb)] + other
+    return before
 
 
-def _control(remedy: Remedy, reader: Reader) -> Markup:
-    control, subject = _CONTROLS[remedy.kind], remedy.subject
-    if remedy.kind is RemedyKind.REPAIR and subject and not reader.next_steps.repair_can_help(subject):
-        control = _CONTROLS[RemedyKind.EDIT]
+def _control(offer: Offer, reader: Reader) -> Markup:
+    control, subject = _CONTROLS[offer.remedy], offer.subject
+    if control is _CONTROLS[Remedy.REPAIR] and subject and not reader.next_steps.repair_can_help(subject):
+        control = _CONTROLS[Remedy.EDIT]
     label = control.label.format(subject)
     is_allowed = reader.can.administer if control.for_admins else reader.can.edit or not control.posts
     if not is_allowed or control.path is None or ("{}" in control.path and not subject):

@@ -12,6 +12,7 @@ down_revision = "1"
 def upgrade() -> None:
     _create_tables()
     _record_heads()
+    _quote_messages()
 
 
 def _create_tables() -> None:
@@ -70,6 +71,13 @@ def _create_tables() -> None:
         sa.Column("result", sa.Text(), nullable=False),
         sa.Column("shown", sa.Boolean(), nullable=False),
     )
+
+
+def _quote_messages() -> None:
+    """Turn each message into a JSON string, since a message with remedies is stored as a JSON list."""
+    quote = "json_quote" if op.get_bind().dialect.name == "sqlite" else "to_json"
+    for table, column in (("builds", "message"), ("alerts", "message"), ("messages", "text")):
+        op.execute(f'UPDATE {table} SET "{column}" = CAST({quote}("{column}") AS TEXT)')
 
 
 def _record_heads() -> None:
