@@ -38,7 +38,7 @@ bench: .venv/installed-test
 	$(BIN)/python -m benchmarks $(ARGS)
 
 docs: .venv/installed-test
-	$(BIN)/python -m northstar_pipeline_tests.docs.command_reference
+	$(BIN)/python -m northstar_pipeline_tests.docs
 
 lock:
 	scripts/lock $(ARGS)

@@ -8,14 +8,18 @@ from northstar_pipeline.model.sections import Section
 
 
 class AiSettings(Section):
+    """The language model, if you want one."""
+
     model: str | None = None
-    # Zero keeps every cell's value out of prompts.
+    """Its name on its server. Without one, no model is asked."""
     sample_rows: int = Field(default=20, ge=0)
+    """The most rows of each table that a prompt shows. `0` sends no cell's value."""
     timeout_seconds: float = Field(default=120, gt=0)
-    # For time-outs, rate limits and server faults. A wrong answer is not retried but corrected.
+    """How long one request may take."""
     retries: int = Field(default=2, ge=0, le=10)
-    # What one prompt may spend on tables. Wider tables are cleaned in groups of columns.
+    """Further tries after a time-out, a rate limit or a server's fault."""
     prompt_characters: int = Field(default=24_000, ge=1_000)
+    """What a first prompt may spend on tables. Lower it for a small context."""
 
     @property
     def model_name(self) -> str | None:

@@ -18,21 +18,34 @@ class Paging(StrEnum):
 
 
 class ApiSettings(Section):
+    """How to sign in to an API, and how to page through it."""
+
     token: str | None = None
+    """Sent as `Bearer TOKEN`. For another scheme, write it out, as in `"Token ${KEY}"`."""
     token_header: str = "Authorization"
+    """The header for the token. Any other than the default gets the token as it is."""
     headers: dict[str, str] = Field(default_factory=dict)
+    """More headers, whose values may hold `${VARIABLE}`."""
     paging: Paging = Paging.AUTO
-    # The query parameter that carries the cursor, offset or page number. By default it is named as `paging` is.
+    """How the next page is asked for."""
     paging_param: str | None = None
-    # Where a reply holds the next link or cursor: a dotted path, or a field of its last record.
+    """The parameter for the cursor, offset or page number, if it is not named as `paging` is."""
     next_path: str | None = None
+    """The dotted path of the next link or cursor in a reply."""
     next_field: str | None = None
+    """The field of a page's last record that is the cursor."""
     first_page: int = Field(default=1, ge=0)
+    """The number of the first page."""
     check_total: bool = True
+    """Compares the records and pages read with the totals that the API announces."""
     since_param: str | None = None
+    """With a `cursor`, the parameter that carries the last value loaded. The API must include records equal to it."""
     timeout: float = Field(default=30, gt=0)
+    """The seconds of silence to allow. A whole reply may take 20 times as long."""
     retries: int = Field(default=4, ge=0, le=20)
+    """How often a request is tried again."""
     max_pages: int = Field(default=100_000, ge=1)
+    """More pages than this fail the load."""
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

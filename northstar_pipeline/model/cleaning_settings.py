@@ -8,20 +8,28 @@ from northstar_pipeline.model.sections import Section
 
 
 class Conventions(Section):
-    """Settles what the data cannot. Where the values prove an order or a mark, they win."""
+    """Answers for many tables at once. `KEY` is `"table"` or `"table.column"`, and the most specific value wins.
+
+    What the values prove, or an answer, wins over these. To apply one to an existing query, run `northstar clean`.
+    """
 
     date_order: Literal["day_first", "month_first", "year_first"] | None = None
+    """How to read `03/04/2024`."""
     decimal_mark: Literal[".", ","] | None = None
-    # Of the hundred that two-digit years stand for.
+    """The sign before the decimals."""
     first_year: Literal[1930, 1969] | None = None
+    """Where two-digit years begin."""
 
 
 class CleaningSettings(Conventions):
-    """`formats` is keyed by `table` or by `table.column`."""
+    """How tables are cleaned."""
 
     review: bool = False
+    """Makes a new table's query wait for `northstar apply`."""
     max_lost: float = Field(default=0.01, ge=0, le=1)
+    """The share of a column's real values that may become NULL as junk."""
     markers: tuple[str, ...] = ()
+    """More ways of writing "no data", in any column and any letter case."""
     formats: dict[str, Conventions] = Field(default_factory=dict)
 
     def conventions(self, table: str, column: str) -> Conventions:

@@ -25,24 +25,36 @@ class S3Settings(Section):
     """What is left out comes from the usual AWS environment variables and files."""
 
     endpoint: str | None = None
+    """The service's address, if it is not AWS."""
     region: str | None = None
+    """The bucket's region."""
     access_key_id: str | None = None
+    """The key's id."""
     secret_access_key: str | None = None
+    """The key's secret."""
     session_token: str | None = None
+    """The token of a temporary key."""
 
     _secrets = field_validator("secret_access_key", "session_token")(_from_environment)
 
 
 class RestSettings(Section):
-    """An Iceberg REST catalog. `credential` is an OAuth client's `id:secret`."""
+    """An Iceberg REST catalog."""
 
     url: str
+    """Its address."""
     warehouse: str | None = None
+    """The warehouse to ask it for."""
     prefix: str | None = None
+    """The prefix of its paths, if it wants one."""
     token: str | None = None
+    """A bearer token."""
     credential: str | None = None
+    """An OAuth client's `id:secret`, in place of a token."""
     scope: str | None = None
+    """The OAuth scope."""
     oauth_url: str | None = None
+    """Where the credential is exchanged for a token."""
 
     _secrets = field_validator("token", "credential")(_from_environment)
 
@@ -55,15 +67,18 @@ class RestSettings(Section):
 
 
 class LakeSettings(Section):
-    # How long a table's earlier publications are kept, unless a tag keeps them longer.
+    """Where the lake is, and how much history it keeps."""
+
     retention_hours: float = Field(default=31 * 24, ge=0)
-    # How many of the latest publications are all kept. Older ones are thinned by day, and then by week.
+    """How long earlier publications are kept, unless a tag keeps them longer."""
     kept_snapshots: int = Field(default=24, ge=0)
-    # The most that one table's untagged history may hold.
+    """How many of the latest publications are all kept. Older ones are thinned by day, and then by week."""
     history_size: str = "20GiB"
-    # A table whose inputs have fewer rows than this is always built whole, which costs less.
+    """The most that one table's untagged history may hold."""
     incremental_rows: int = Field(default=100_000, ge=0)
+    """A table whose inputs have fewer rows than this is built whole, which costs less."""
     location: str | None = None
+    """A folder on S3, in place of the workspace."""
     s3: S3Settings = Field(default_factory=S3Settings)
     rest: RestSettings | None = None
 
@@ -92,8 +107,13 @@ class LakeSettings(Section):
 
 
 class Limits(Section):
+    """What one query may use."""
+
     memory: str = "1GiB"
+    """DuckDB spills to disk beyond this. It gets a thread for each 200 MiB, so raise it to use many cores."""
     query_seconds: float = Field(default=120, gt=0)
+    """The longest query that only reads."""
     build_seconds: float = Field(default=3600, gt=0)
+    """The longest query of a build."""
 
     _size = field_validator("memory")(_with_unit)

@@ -1,4 +1,4 @@
-"""northstar.toml, as types."""
+"""northstar.toml, as types. `make docs` writes the reference from the docstrings of its sections and their keys."""
 
 from typing import Literal
 
@@ -14,24 +14,33 @@ from northstar_pipeline.model.spark_settings import SparkSettings
 
 
 class WarehouseSettings(Section):
+    """A database in which Northstar builds tables."""
+
     url: str
+    """Its address and account."""
     guard: Literal["hold", "warn"] = "hold"
+    """What the guard does about a suspicious change."""
 
 
 class CatalogSettings(Section):
-    """`url` moves the catalog, Dagster's storage and the table locks to PostgreSQL."""
+    """Where Northstar's records, Dagster's runs and the table locks are kept."""
 
     url: str | None = None
+    """A PostgreSQL database, in place of SQLite in `.northstar/`."""
 
 
 class AlertSettings(Section):
+    """Where alerts go."""
+
     webhook: str | None = None
+    """A URL that gets each alert."""
 
 
 class WebSettings(Section):
-    """`folders` are where a path that is typed into the web app may lead, besides `uploads`."""
+    """What the web app may reach."""
 
     folders: tuple[str, ...] = ()
+    """Where a path that an admin types may lead, besides `uploads`."""
 
 
 class Settings(Section):

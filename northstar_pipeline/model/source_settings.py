@@ -30,50 +30,70 @@ _Character = Annotated[str, AfterValidator(_one_character)]
 
 
 class ReadSettings(Section):
-    """How a table is read. Each can be set for a source, and again for one of its tables. None means "find out"."""
+    """How a table is read. A table's own value wins, and what is left out is found from the data."""
 
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    """Such as `"cp1250"` or `"shift_jis"`. A byte-order mark overrules it."""
     delimiter: _Character | None = None
+    """One character, `"tab"`, or `""` for a single column."""
     quote: _Character | None = None
-    # The line or sheet row that holds the column names, from 1. With 0 there is none.
+    """One character. `""` makes quotes ordinary characters."""
     header_row: int | None = Field(default=None, ge=0)
+    """The header's line or sheet row, from 1. `0` means that there is none."""
     footer_rows: int | None = Field(default=None, ge=0)
+    """How many of the last filled rows to set aside. `0` loads every row as it stands."""
     decimal_comma: bool | None = None
+    """Tells cleaning that `6,718` is less than seven."""
     sheet: str | None = None
+    """The only sheet to load."""
     record_path: str | None = None
-    # For these two, "" turns off what the source sets, and automatic partitions.
+    """The dotted path to the JSON records, such as `"result.orders"`."""
     cursor: str | None = None
+    """The column that tells old rows from new, so that purged rows are kept. `""` turns off the source's cursor."""
     partition_by: str | None = None
+    """The column by whose month to partition. `""` means never."""
     primary_key: tuple[str, ...] | None = None
-    # With a cursor: every version of a row stays in the table as a row of its own.
+    """The columns that tell rows apart, if not the database's own key."""
     keep_versions: bool | None = None
-    # Globs, in any letter case, over the names that columns have in the source or in raw.
+    """With a cursor, `true` keeps deleted rows, and every version of a row, as rows."""
     exclude_columns: tuple[str, ...] | None = None
+    """Globs of the columns that are never stored. A table's list adds to its source's."""
     max_drop: float = Field(default=0.5, ge=0, le=1)
+    """The share of its rows that a table may lose in one load."""
     guard: Literal["hold", "warn"] = "hold"
-    # The choice that was made for each of a load's questions, by the question's id.
+    """What the guard does about a suspicious change."""
     answers: dict[str, str] = Field(default_factory=dict)
+    """What `northstar answer` remembered, by question."""
 
 
 class TableSettings(ReadSettings):
-    """`[sources.NAME.table.TABLE]`. With `files`, a glob, it makes one table of all the files that match."""
+    """One table of a source. `TABLE` is its name, or its file's path in quotes."""
 
     name: str | None = None
+    """Its name in raw. No prefix is added."""
     files: str | None = None
+    """A glob of the files that together make this table."""
 
 
 class SourceSettings(ReadSettings):
-    """`url` is a file, folder or glob (relative to the workspace), a database URL, or an HTTP URL."""
+    """A file, a folder, a database or an API to load."""
 
     url: str
+    """A file, folder or glob, relative to the workspace; or the URL of a database or an API."""
     project: str = DEFAULT_PROJECT
+    """The project that gets its tables."""
     prefix: str = ""
+    """Goes before each table's name."""
     tables: tuple[str, ...] = ()
+    """Globs of the names or paths to load, if not all."""
     teams: tuple[str, ...] = ()
+    """The teams that see its tables, and what is built from them."""
     schedule: str | None = None
+    """A cron string, for `serve`. Without one, files are watched and other sources are read daily."""
     timezone: str = "UTC"
-    # Set by the web app: every file that is read must lie in a folder that the operator allows.
+    """The schedule's time zone."""
     confined: bool = False
+    """Keeps its files to the folders under `[web]`. The web app sets this on the sources that it adds."""
     table: dict[str, TableSettings] = Field(default_factory=dict)
     api: ApiSettings = Field(default_factory=ApiSettings)
 

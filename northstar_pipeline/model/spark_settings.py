@@ -13,15 +13,18 @@ _SECRET_OPTION = re.compile(r"secret|password|token", re.IGNORECASE)
 
 
 class SparkSettings(Section):
-    """`datasets` are patterns such as `processed.orders`, `results.*` or `sales:results.*`."""
+    """A Spark cluster that computes some tables."""
 
     master: str
+    """The master's URL. `local[4]` needs no cluster."""
     datasets: tuple[str, ...] = ("*",)
-    # How long work waits for a master or for executors, at the start and after they were lost.
+    """Patterns for those tables, such as `processed.orders`, or `sales:results.*` for one project's."""
     wait_seconds: float = Field(default=120, gt=0)
+    """How long a build waits for an executor or the master."""
     conf: dict[str, str | int | bool] = Field(default_factory=dict)
-    # For a lake on S3, where executors write rows until they are published. By default it is under `lake.location`.
+    """Spark's own options. Those that could change a query's meaning are refused."""
     scratch: str | None = None
+    """The `s3://` folder for unpublished rows, if not under `lake.location`. A REST catalog needs it."""
 
     @field_validator("scratch")
     @classmethod

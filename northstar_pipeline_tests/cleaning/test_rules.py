@@ -10,7 +10,7 @@ from northstar_pipeline.cleaning import rules
 from northstar_pipeline.lake.connection import LakeConnection
 from northstar_pipeline.model.cleaning import Cleaning
 from northstar_pipeline.queries.parsing import called_name, parse
-from northstar_pipeline_tests.docs.pages import REFERENCE
+from northstar_pipeline_tests.docs.pages import DOCS
 from northstar_pipeline_tests.support.cleaning import Cleaner
 
 SAME = object()
@@ -226,7 +226,7 @@ def test_the_rules_and_the_checks_use_only_the_documented_functions(cases, monke
         monkeypatch.setattr(LakeConnection, method, lambda c, sql, run=run: statements.append(sql) or run(c, sql))
     cleaner.propose(f"FROM ({built.cleaning.sql})")
     calls = {called_name(node) for sql in statements for node in parse(sql, "duckdb")[0].walk()}
-    documented = (REFERENCE / "cleaning.md").read_text().partition("## The SQL that")[2].lower()
+    documented = (DOCS / "contributing" / "architecture.md").read_text().partition("## The SQL that")[2].lower()
     assert len(calls) > 15
     assert {name for name in calls if name and f"`{name.lower()}`" not in documented} == set()
 

@@ -1,4 +1,4 @@
-"""Writes the reference at the end of docs/commands.md from the command itself. `make docs` runs it."""
+"""The reference of commands, made from the command itself."""
 
 from collections import Counter
 from enum import Enum
@@ -6,10 +6,9 @@ from enum import Enum
 from typer.main import get_command
 
 from northstar_pipeline.cli.main import app
-from northstar_pipeline_tests.docs.pages import REFERENCE
+from northstar_pipeline_tests.docs.pages import REFERENCE, with_generated
 
 PAGE = REFERENCE / "commands.md"
-_MARK = "<!-- `make docs` writes everything below this line. -->\n"
 # An option that this many commands have is described once.
 _SHARED_FROM = 3
 # Arguments that need no explanation.
@@ -17,12 +16,11 @@ _PLAIN = ("NAME", "USER", "ID")
 
 
 def current_page():
-    written, _, _ = PAGE.read_text().partition(_MARK)
     every = {"northstar": get_command(app), **commands()}
     uses = Counter(_line(p) for command in every.values() for p in _parameters(command) if _is_option(p))
     shared = [line for line, count in uses.items() if count >= _SHARED_FROM]
     sections = [_section(name, command, shared) for name, command in every.items()]
-    return written + _MARK + "".join(sections) + "\n### Shared options\n\n" + "".join(shared)
+    return with_generated(PAGE, "".join(sections) + "\n## Shared options\n\n" + "".join(shared))
 
 
 def commands(group=None, prefix=""):
@@ -43,7 +41,7 @@ def _section(name, command, shared):
     if common := [f"`{p.opts[0]}`" for p in parameters if _line(p) in shared]:
         text += f" Takes {', '.join(common)}."
     lines = [_line(p) for p in parameters if _line(p) not in shared and (_is_option(p) or p.metavar not in _PLAIN)]
-    return f"\n### `{usage}`\n\n{text}\n" + ("\n" + "".join(lines) if lines else "")
+    return f"\n## `{usage}`\n\n{text}\n" + ("\n" + "".join(lines) if lines else "")
 
 
 def _parameters(command):
@@ -75,7 +73,3 @@ def _meaning(parameter):
     if parameter.multiple and "Repeat" not in parameter.help:
         sentences.append("It can be repeated.")
     return " ".join(sentences)
-
-
-if __name__ == "__main__":
-    PAGE.write_text(current_page())

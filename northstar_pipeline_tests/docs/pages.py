@@ -16,6 +16,7 @@ DOCS = ROOT / "docs"
 GUIDES = DOCS / "guides"
 REFERENCE = DOCS / "reference"
 
+_MARK = "<!-- `make docs` writes everything below this line. -->\n"
 _FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -26,6 +27,11 @@ def blocks(page, language):
 
 def prose(page):
     return _FENCED.sub("", page.read_text())
+
+
+def with_generated(page, text):
+    """The page's written part, followed by this text."""
+    return page.read_text().partition(_MARK)[0] + _MARK + text
 
 
 def copy_example(folder):
