@@ -27,7 +27,7 @@ class BehindWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Client:
-    """It holds nothing open, so each call sees the tables as they are then. `as_of` is a time, a date or a tag."""
+    """Reads a workspace's tables as they are at each call, or `as_of` a time, a date or a tag."""
 
     root: Path
     project: str = DEFAULT_PROJECT

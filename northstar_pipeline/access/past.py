@@ -13,7 +13,7 @@ _ExcludedAtSource = Callable[[Dataset, Publication], set[str]]
 
 
 class PastRights:
-    """An edit may have masked a column or filtered rows, here or anywhere upstream.
+    """A user's rights to the past. An edit may have masked a column or filtered rows, here or anywhere upstream.
 
     So rows that an earlier query made are only for those who see that query's inputs, and could make them again.
     A column that the settings now exclude is for nobody.
@@ -112,7 +112,7 @@ class PastRights:
                 yield source, earlier
 
     def _sees_inputs(self, dataset: Dataset, publication: Publication, sees: _Sees) -> bool:
-        """Nothing says who saw an input that has been dropped, so nobody does."""
+        """Whether the user sees all that a publication was made from. Nobody sees an input that was dropped."""
         graph = self._view.graph
         refs = self._version(dataset, publication).definition.refs if publication.version else dataset.refs
         sources = [*(graph.resolve(dataset, ref) for ref in refs), *map(graph.by_id.get, publication.inputs)]

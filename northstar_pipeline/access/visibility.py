@@ -89,12 +89,12 @@ class Visibility:
         return self.sees_rule(dataset, AlertRule(RuleKind.QUERY, query=check))
 
     def _sees_sources(self, dataset: Dataset) -> bool:
-        """A view is computed inside the query that reads it, so an error there may tell of the view's inputs too."""
+        """Whether the user sees its inputs, and those of the views among them, which its errors may tell of."""
         views = (source for source in self.graph.inputs(dataset) if source.view)
         return self.user.is_admin or (self.sees_inputs(dataset) and all(map(self._sees_sources, views)))
 
     def sees_version(self, dataset: Dataset, version: Version) -> bool:
-        """Nothing says who saw an earlier version's input that is now gone, except that its author did."""
+        """Whether the user sees all that a version reads. Only its author counts as seeing an input that is gone."""
         refs = version.definition.refs
         if self.user.is_admin or set(refs) <= set(dataset.refs):
             return self.sees_inputs(dataset)
@@ -102,7 +102,7 @@ class Visibility:
         return all(self.sees(source) if source else version.author == self.user.name for source in sources)
 
     def sees_event(self, dataset: Dataset, at: datetime) -> bool:
-        """A build or an alert tells of what the version of its time read. It takes one query for each dataset."""
+        """Whether the user may see a build or an alert, which tells of what the version of its time read."""
         if self.user.is_admin or not self.sees_through(dataset):
             return self.user.is_admin
         if dataset.id not in self._histories:

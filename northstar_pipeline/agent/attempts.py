@@ -6,7 +6,7 @@ from typing import Generic
 
 from northstar_pipeline.agent.briefs import as_data, shortened
 from northstar_pipeline.agent.client import Message, Model, UnusableReplyError, connect
-from northstar_pipeline.agent.privacy import without_values
+from northstar_pipeline.agent.redaction import without_values
 from northstar_pipeline.agent.replies import Reply, read, strict_schema
 from northstar_pipeline.model.ai_settings import AiSettings
 from northstar_pipeline.model.checks import CLEANING_CHECKS, CheckResult
@@ -23,7 +23,7 @@ _FREE_OF_VALUES = {"reply", *CLEANING_CHECKS} - {"runs"}
 
 @dataclass(frozen=True)
 class AttemptResult(Generic[Reply]):
-    """`reply` is the last one that could be read. It was accepted if there are no `problems`."""
+    """How the attempts ended. `reply` is the last readable one, and was accepted if there are no `problems`."""
 
     reply: Reply | None
     problems: tuple[CheckResult, ...]

@@ -20,7 +20,7 @@ _FEWEST_COLUMNS = 8
 
 @dataclass(frozen=True)
 class TableBrief:
-    """`notes` has a line of the profile for each column, and holds no cell's value."""
+    """What the model is told of one table. `notes` has a line of the profile for each column, and no cell's value."""
 
     ref: Ref
     columns: Sequence[Column]

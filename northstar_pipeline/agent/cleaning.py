@@ -15,7 +15,7 @@ __all__ = ["Suggestion", "SuggestionResult", "write_cleaning"]
 def write_cleaning(
     settings: AiSettings, table: TableBrief, draft_sql: str, validate: Validate, problem: str | None = None
 ) -> SuggestionResult:
-    """`validate` gives the failed checks. `problem` is the error of a query that `draft_sql` is meant to repair."""
+    """Have the model improve a draft, or repair its `problem`, until `validate` gives no failed checks."""
     require_model(settings)
     if not fits(settings, table, draft_sql):
         return clean_in_groups(settings, table, draft_sql, validate, problem)

@@ -20,7 +20,7 @@ from northstar_pipeline.model.tables import BOOKKEEPING_PREFIX
 
 @dataclass
 class _Group:
-    """`projections` start as the draft's. `problems` are what the model must correct in its next reply."""
+    """Columns that are asked about together. `problems` are what the model must correct in its next reply."""
 
     projections: dict[str, Projection]
     exchange: Dialogue[CleaningReply]
@@ -65,7 +65,7 @@ def clean_in_groups(
                 last_sql, problems = suggestion.sql, blocking(validate(suggestion))
                 if not problems:
                     return SuggestionResult(suggestion, model.usage(number), (), last_sql)
-                _share_out(problems, groups)
+                _assign_problems(problems, groups)
             pending = [group for group in groups if group.problems]
         problems = tuple(dict.fromkeys(problem for group in pending for problem in group.problems))
         return SuggestionResult(None, model.usage(ATTEMPTS), problems, last_sql)
@@ -102,8 +102,8 @@ def _joined(table: TableBrief, draft: dict[str, Projection], groups: Sequence[_G
     return Suggestion(put_together(table.ref, projections), reasons, explanation)
 
 
-def _share_out(problems: Sequence[CheckResult], groups: Sequence[_Group]) -> None:
-    """A problem goes to the groups whose columns it names, or to all."""
+def _assign_problems(problems: Sequence[CheckResult], groups: Sequence[_Group]) -> None:
+    """Give each problem to the groups whose columns it names, or to all."""
     for problem in problems:
         words = set(re.findall(r"\w+", problem.message))
         for group in [group for group in groups if words & group.projections.keys()] or groups:

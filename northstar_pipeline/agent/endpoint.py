@@ -11,7 +11,7 @@ _AZURE_HOSTS = (".azure.com", ".azure.us", ".azure.cn")
 
 @dataclass(frozen=True)
 class ModelEndpoint:
-    """`query` and `headers` go with every request."""
+    """A model server. `query` and `headers` go with every request."""
 
     url: str
     key: str
@@ -20,7 +20,7 @@ class ModelEndpoint:
 
 
 def read_endpoint(model: str) -> ModelEndpoint:
-    """The address may be copied from a provider's portal, with `/chat/completions` and a query at its end."""
+    """Read the server's address, which may be copied from a portal with `/chat/completions` and a query."""
     key, url = os.environ.get("OPENAI_API_KEY", "").strip(), os.environ.get("OPENAI_BASE_URL", "").strip()
     if not key and not url:
         raise SettingsError(f"The model {model} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")

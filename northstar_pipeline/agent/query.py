@@ -24,7 +24,7 @@ def write_query(
     current_sql: str | None = None,
     problem: str | None = None,
 ) -> SuggestionResult:
-    """`request` is sent as it is, so the error of a `current_sql` under repair belongs in `problem`."""
+    """Have the model write or edit a query. `request` is sent as it is, so an error belongs in `problem`."""
     task = describe_all(settings, tables, joins, f"{request} {current_sql or ''}")
     if current_sql:
         task += f"\n\nThe current query. Change only what the request needs, and keep its column names:\n{current_sql}"

@@ -41,7 +41,7 @@ def words_of(text: str) -> set[str]:
 
 
 def _name_scores(request: str, tables: Mapping[Ref, Sequence[Column]]) -> dict[Ref, float]:
-    """A word counts for more the fewer tables have it, and for more in a table's name than in a column's."""
+    """Score the tables by the request's words. Rare words count for more, and so do those in a table's name."""
     asked = words_of(request)
     titles = {ref: words_of(ref.name) for ref in tables}
     columns = {ref: words_of(" ".join(column.name for column in tables[ref])) for ref in tables}
@@ -58,7 +58,7 @@ def _name_scores(request: str, tables: Mapping[Ref, Sequence[Column]]) -> dict[R
 
 
 def _is_asked(word: str, asked: set[str]) -> bool:
-    """`monthly` asks for `month`, `invoices` for `invoiceline`, and a script without spaces for any part of it."""
+    """Whether a word was asked for, by itself, by a prefix, or within a longer text in a script without spaces."""
     return word in asked or any(
         (min(len(word), len(other)) >= _SHORTEST_PREFIX and (word.startswith(other) or other.startswith(word)))
         or (not word.isascii() and len(word) > 1 and word in other)

@@ -53,7 +53,7 @@ Reply = TypeVar("Reply", bound=BaseModel)
 
 
 def strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
-    """Strict output allows no optional key. Reading stays lenient, for the servers that cannot enforce a schema."""
+    """Return a reply's JSON schema with every key required, as strict output demands. Reading stays lenient."""
     schema = shape.model_json_schema()
     for part in (schema, *schema.get("$defs", {}).values()):
         part.update(required=list(part["properties"]), additionalProperties=False)

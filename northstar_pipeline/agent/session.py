@@ -19,7 +19,7 @@ _GAVE_UP = f"I found no answer that passes the checks in {ATTEMPTS} attempts, so
 
 @dataclass(frozen=True)
 class DraftSuggestion:
-    """`name` is written as in a query: `results.revenue`."""
+    """A draft that the model proposes. `name` is written as in a query: `results.revenue`."""
 
     name: str
     sql: str
@@ -29,7 +29,7 @@ class DraftSuggestion:
 
 @dataclass(frozen=True)
 class Turn:
-    """`drafts` are the new and the changed ones. With `problems` there are none."""
+    """The model's reply, with its new and changed `drafts`. With `problems` there are none."""
 
     reply: str
     drafts: tuple[DraftSuggestion, ...]
@@ -46,7 +46,7 @@ def converse(
     joins: Sequence[str],
     validate: Callable[[Sequence[DraftSuggestion]], Sequence[CheckResult]],
 ) -> Turn:
-    """`validate` gets all of the session's drafts as they would be, since a change to one can break another."""
+    """Get the model's next reply. `validate` gets all the drafts, since a change to one can break another."""
     topic = " ".join([*(text for _, text in history[-3:]), *(draft.sql for draft in drafts)])
     context = f"{describe_all(settings, tables, joins, topic)}\n\n{_listed(drafts)}"
     system = {"role": "system", "content": instructions.for_session(dialect, MOST_DRAFTS)}

@@ -9,7 +9,7 @@ from northstar_pipeline.model.datasets import ModelUsage
 
 @dataclass(frozen=True)
 class Suggestion:
-    """`reasons` says why each changed column was changed."""
+    """A query that the model proposes. `reasons` says why each changed column was changed."""
 
     sql: str
     reasons: dict[str, str] = field(default_factory=dict)

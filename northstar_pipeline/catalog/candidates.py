@@ -21,7 +21,7 @@ class CandidateRecords(Store):
         return next(iter(self._db.read_as(SavedCandidate, statement)), None)
 
     def save(self, candidate: SavedCandidate) -> None:
-        """A dataset has one held candidate at most, so a newer one replaces it."""
+        """Store a candidate's record. A dataset has one held candidate at most, so a newer one replaces it."""
         with self._db.transaction():
             self._db.write(_table.delete().filter_by(name=candidate.name))
             if candidate.held:

@@ -87,7 +87,7 @@ class Plans(Store):
         return plan_id
 
     def take(self, plan_id: str, author: str) -> Plan | None:
-        """A plan is given out once, and only to its author."""
+        """Return a saved plan to its author, and delete it, so that it is given out once."""
         table = tables.plans
         this = (table.c.id == plan_id, table.c.author == author, table.c.created_at >= now() - PLAN_LIFETIME)
         with self._db.transaction():

@@ -27,6 +27,6 @@ def copy_rows(source: Connection, target: Connection, tables: Sequence[Table]) -
 
 
 def continue_ids(source: Connection, target: Connection) -> None:
-    """An id is never used twice, not even that of a row which was deleted before the copy."""
+    """Continue each id sequence where SQLite's stood, so that not even a deleted row's id is used again."""
     for name, last in source.execute(text("SELECT name, seq FROM sqlite_sequence WHERE seq > 0")):
         target.execute(select(func.setval(func.pg_get_serial_sequence(name, "id"), last)))

@@ -11,7 +11,7 @@ _table = tables.mirrors
 
 @dataclass(frozen=True)
 class Mirror:
-    """`held` is a drafted cleaning query that was written to the file, and waits for review."""
+    """The record of one file. `held` is a drafted cleaning query that was written to it, and waits for review."""
 
     dataset_id: int
     digest: str | None = None

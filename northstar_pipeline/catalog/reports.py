@@ -64,7 +64,7 @@ class Reports(Store):
         return [row["relationship"] for row in self._db.read(select(_links.c.relationship).order_by(_links.c.id))]
 
     def replace_relationships(self, stamps: dict[int, str], found: Sequence[Relationship]) -> None:
-        """`found` stands for all the relationships that touch the datasets in `stamps`."""
+        """Replace all the relationships that touch the datasets in `stamps` with `found`."""
         changed: Collection[int] = list(stamps)
         with self._db.transaction():
             existing = {row["id"] for row in self._db.read(select(tables.datasets.c.id))}

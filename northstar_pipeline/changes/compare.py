@@ -20,7 +20,7 @@ __all__ = ["Change", "Side", "compare"]
 
 @dataclass(frozen=True)
 class Change:
-    """Its relations can be read while the connection is open. `key` is None when `repeated_key` is not."""
+    """How two states differ, readable while the connection is open. `key` is None when `repeated_key` is not."""
 
     connection: Connection
     before: Side
@@ -104,7 +104,7 @@ def compare(
     unique: Collection[Sequence[str]] = (),
     is_judged: bool = True,
 ) -> Change:
-    """Rows are paired by the first of `keys` that is unique on `before`, or else by an obvious key.
+    """Compare two states. Rows are paired by the first of `keys` that is unique on `before`, or an obvious key.
 
     `earlier` is the summary of the publication that `before` is, and saves reading it for its key and its totals.
     So do the keys that are known to be `unique` on it. Unless the change `is_judged`, no key of a large table is

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Engine:
-    """`row_hash` gives 64 bits for a list of `hashed` values, and tells NULL from every value.
+    """One engine's SQL. `row_hash` gives 64 bits for a list of `hashed` values, and tells NULL from every value.
 
     `decimal` holds `most_digits` digits, and takes its scale as `{1}`.
     """

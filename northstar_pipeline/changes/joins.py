@@ -102,7 +102,7 @@ class _Join:
         )
 
     def _followed(self, last: JoinCount, since: Since, counting: str) -> JoinCount | None:
-        """The counts add up over the first table's rows, while nothing else changes. `other_repeated` does not."""
+        """Update the last count from the first table's changed rows, if nothing else moved. `other_repeated` stays."""
         first, joins = self._items[0], [*self._earlier, self._join]
         parts = [first, *joins, *self._ctes, *filter(None, [self._select.args.get("where")])]
         named = (ref_named(table.db, table.name) for part in parts for table in part.find_all(exp.Table))
@@ -128,7 +128,7 @@ class _Join:
         return [int(figure or 0) for figure in self._connection.fetch(counting).rows[0]]
 
     def _counting(self, condition: Sequence[str], kept: Sequence[str], own: Sequence[str], *, few: bool = False) -> str:
-        """A row is matched by the `condition`, and repeated only by the matches that WHERE has `kept`.
+        """Write the counting query. `condition` matches rows, and only matches that WHERE has `kept` repeat them.
 
         Where the left side has `few` rows, the right one is first narrowed to their matches.
         """

@@ -22,7 +22,7 @@ _ROW_DIGITS = 10
 
 @dataclass(frozen=True)
 class Totals:
-    """A sum is None when it has more digits than the engine can add up."""
+    """One state's sums and fingerprint. A sum is None when it has more digits than the engine can add up."""
 
     sums: dict[str, Decimal | None]
     fingerprint: int | None = None

@@ -19,7 +19,7 @@ from northstar_pipeline.cleaning.evolution import (
 from northstar_pipeline.cleaning.examination import diagnose, examine, probes
 from northstar_pipeline.cleaning.formats.expressions import reason
 from northstar_pipeline.cleaning.learning import learn
-from northstar_pipeline.cleaning.masks import copies, masks, output_types, unseen_columns
+from northstar_pipeline.cleaning.masks import copies, masks, output_types, unreviewed_columns
 from northstar_pipeline.model.checks import CLEANING_CHECKS, CheckResult
 from northstar_pipeline.model.cleaning import Change, Cleaning, ColumnFormat, RawTable
 from northstar_pipeline.model.cleaning_settings import CleaningSettings
@@ -34,7 +34,7 @@ _NO_REASON = "The query's author gave no reason."
 
 @dataclass(frozen=True)
 class Audit:
-    """`note` says why `cleaning` has other SQL than was given, which only a refresh that passes can have.
+    """An audit's outcome. `note` says why `cleaning` has other SQL than was given, after a refresh that passed.
 
     `dirtied` are the columns that were clean and left bare, and that the rules would now clean.
     """
@@ -65,7 +65,7 @@ def audit(
     refresh: bool,
     may_retype: Callable[[str], bool] = lambda _: False,
 ) -> Audit:
-    """A refresh holds the query to the formats that it was accepted on. Otherwise they are learned from this data.
+    """Stage and check a query. A refresh holds it to the formats that it was accepted on; otherwise they are learned.
 
     `may_retype` says whether a column that was empty can take a type without stopping a query that reads it.
     """
@@ -181,10 +181,10 @@ class _Auditor:
         return CheckResult("runs", False, " ".join(shown)) if shown else None
 
     def _unmasked(self, cleaning: Cleaning) -> dict[str, str]:
-        unseen = unseen_columns(self.raw, cleaning)
-        if not unseen or not masks(cleaning, {}):
+        unreviewed = unreviewed_columns(self.raw, cleaning)
+        if not unreviewed or not masks(cleaning, {}):
             return {}
-        return copies(self.connection, self.raw, unseen, masks(cleaning, output_types(self.connection, cleaning)))
+        return copies(self.connection, self.raw, unreviewed, masks(cleaning, output_types(self.connection, cleaning)))
 
 
 def reported_changes(measures: Iterable[Measure], cleaning: Cleaning, structure: Structure) -> tuple[Change, ...]:
@@ -203,7 +203,7 @@ def _in_order(checks: Iterable[CheckResult]) -> tuple[CheckResult, ...]:
 
 
 def as_shown(found: Measure) -> ColumnFormat:
-    """Later values must keep today's units and, where the values leave the order or mark open, the query's choice."""
+    """Return the format that later values must keep: today's units, and the query's choice of order or mark."""
     format_, shown = found.probe.format, found.judge.shown
     if found.probe.by_rules:
         return format_

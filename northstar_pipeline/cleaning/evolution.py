@@ -28,7 +28,7 @@ def gone_columns(raw: RawTable, cleaning: Cleaning) -> list[str]:
 
 
 def retyped_columns(raw: RawTable, cleaning: Cleaning) -> list[str]:
-    """A lossless widening is no retyping, and a column that held nothing had no type to keep."""
+    """Return the raw columns whose type changed. A lossless widening does not count, nor a column that was empty."""
     empty = {name for name, format_ in cleaning.formats.items() if format_.kind is FormatKind.EMPTY}
     return [
         name
@@ -103,7 +103,7 @@ def widen(
 
 
 def _wider(old: ColumnFormat, today: ColumnFormat, cells: Cells, *, hints_comma: bool) -> ColumnFormat | None:
-    """`today` is what the rules would write for a new table. Cells that cannot be read are left for the audit."""
+    """Widen a format to read new cells, or return None. `today` is what the rules would write for a new table."""
     texts = [text for group in cells.figures for text in group.texts]
     if old.by_files:
         return today if today.kind is old.kind and widens(result_type(old), result_type(today)) else None

@@ -25,7 +25,7 @@ _EITHER_FORM = ColumnFormat(FormatKind.CLEAN, ambiguous=True)
 
 @dataclass(frozen=True)
 class Examination:
-    """`faults` is keyed by check."""
+    """Each column's measures, and the faults found. `faults` is keyed by check."""
 
     measures: list[Measure]
     faults: dict[str, list[Fault]]
@@ -99,7 +99,7 @@ def diagnose(connection: Connection, raw: RawTable, cleaning: Cleaning, settings
 
 
 def _faulty(connection: Connection, raw: RawTable, settings: CleaningSettings, columns: Sequence[Probe]) -> list[str]:
-    """An error does not say which expression raised it, so the columns are halved until it does."""
+    """Return the columns that fail. An error does not say which expression raised it, so they are halved."""
     try:
         return [probe.name for probe in examine(connection, raw, settings, columns, None).faulty]
     except SqlError:

@@ -9,7 +9,7 @@ from northstar_pipeline.cleaning.checks.measures import EXAMPLES, Measure, find_
 from northstar_pipeline.cleaning.checks.probes import Probe
 from northstar_pipeline.cleaning.checks.structure import RefusedError, Structure, read_structure
 from northstar_pipeline.cleaning.checks.values import VALUE_CHECKS
-from northstar_pipeline.cleaning.decisions.file_signs import count_by_file
+from northstar_pipeline.cleaning.decisions.file_counts import count_by_file
 from northstar_pipeline.cleaning.drafting import input_types
 from northstar_pipeline.cleaning.evolution import misread_columns
 from northstar_pipeline.cleaning.examination import probes
@@ -35,7 +35,7 @@ class RawRows:
 
 @dataclass(frozen=True)
 class ChangeAuditor:
-    """`earlier` is the report on the rows before the change, from the same query and settings.
+    """Audits a change. `earlier` is the report on the rows before it, from the same query and settings.
 
     `file_counts` are what was counted in each of their files.
     """
@@ -120,7 +120,7 @@ class ChangeAuditor:
             return measure(self.connection, columns, replace(self.raw, rows=rows.rows), markers, None)
 
     def _changes(self, structure: Structure, totals: list[Measure], lost: list[Measure]) -> tuple[Change, ...]:
-        """The examples stay, unless they may have come from rows that left."""
+        """Make the change report. Its examples stay, unless they may have come from rows that left."""
         outdated = [total for total, old in zip(totals, lost, strict=True) if old.changed and total.changed]
         for source in dict.fromkeys(found.probe.source for found in outdated):
             find_examples(self.connection, [found for found in outdated if found.probe.source == source])

@@ -35,7 +35,7 @@ def learn(
     *,
     refresh: bool,
 ) -> Learned:
-    """A refresh keeps the stored formats. A proposal keeps only those that its expressions follow from."""
+    """Learn the formats. A refresh keeps the stored ones, and a proposal only those that its SQL follows from."""
     authorship = structure.authorship
     known = {
         name: format_
@@ -80,6 +80,6 @@ def _holds(name: str, format_: ColumnFormat, authorship: Authorship, *, refresh:
 
 
 def _as_written(name: str, format_: ColumnFormat, structure: Structure) -> ColumnFormat:
-    """The rules may have written the column with a wider type, for a join or for values that are gone since."""
+    """Return the format with the wider type that the rules may have written, for a join or for values now gone."""
     fitted = forced(format_, structure.types[name])
     return (fitted and structure.authorship.by_rules(name, [fitted])) or format_

@@ -43,7 +43,7 @@ def output_types(connection: Connection, cleaning: Cleaning) -> dict[str, str]:
         return {}
 
 
-def unseen_columns(raw: RawTable, cleaning: Cleaning) -> list[str]:
+def unreviewed_columns(raw: RawTable, cleaning: Cleaning) -> list[str]:
     """The raw columns that were missing or empty when a person last saw the query."""
     empty = {name for name, format_ in cleaning.formats.items() if format_.kind is FormatKind.EMPTY}
     return [name for name in input_types(raw) if name not in cleaning.input_types or name in empty]

@@ -11,7 +11,7 @@ from northstar_pipeline.cleaning.evolution import assumed_inputs, gone_columns, 
 from northstar_pipeline.cleaning.examination import diagnose
 from northstar_pipeline.cleaning.formats.forcing import forced
 from northstar_pipeline.cleaning.formats.numbers import wider_type
-from northstar_pipeline.cleaning.masks import copies, masks, output_types, unseen_columns
+from northstar_pipeline.cleaning.masks import copies, masks, output_types, unreviewed_columns
 from northstar_pipeline.cleaning.renames import PublishedTable, find_renames, renamed
 from northstar_pipeline.cleaning.text.edits import Written, write_query
 from northstar_pipeline.cleaning.text.lists import with_name
@@ -79,14 +79,14 @@ def repair(
         notes.append(f"The raw column {new} has the values of {old}, so it is given as {cleaning.output_name(old)}.")
         cleaning = renamed(cleaning, old, new)
     masked = masks(cleaning, before.types if before else output_types(connection, cleaning))
-    gone, unseen = gone_columns(raw, cleaning), unseen_columns(raw, cleaning)
-    added = [name for name in unseen if name not in cleaning.input_types]
+    gone, unreviewed = gone_columns(raw, cleaning), unreviewed_columns(raw, cleaning)
+    added = [name for name in unreviewed if name not in cleaning.input_types]
     if added and (hidden := [name for name in gone if name in masked]):
         raise DependencyError(
             f"The query masks {', '.join(hidden)}, which {raw.ref} no longer has, and {', '.join(added)} may hold such "
             "values now. Say how to give them, with " + Remedy.EDIT(f"processed.{raw.ref.name}") + "."
         )
-    for name, source in copies(connection, raw, unseen, masked).items():
+    for name, source in copies(connection, raw, unreviewed, masked).items():
         notes.append(f"The new column {name} may show the values of {source}, so it is masked in the same way.")
         masked[name] = with_name(masked[source], source, name)
         mask = Drafted(ColumnFormat(FormatKind.CLEAN), Written(masked[name], f"Masked like {source}."))
@@ -108,7 +108,7 @@ def _redrafted(
     names: Collection[str],
     dropped: Collection[str] = (),
 ) -> Cleaning:
-    """Numbers get a type that holds their earlier one, so that the queries which read them go on."""
+    """Draft these columns again. Numbers get a type that holds their earlier one, so that their readers go on."""
     columns = {}
     for name, decision in survey_columns(connection, raw, settings, names, cleaning).decisions.items():
         new, old = decision.format, cleaning.formats.get(name)

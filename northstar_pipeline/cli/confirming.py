@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def confirm_and_apply(shell: Shell, plan: "Plan", *, yes: bool, dry_run: bool, partly: bool = False) -> Reply:
-    """With `partly`, the valid steps of an invalid plan can still be applied."""
+    """Show a plan, ask, and apply it. With `partly`, the valid steps of an invalid plan can still be applied."""
     from northstar_pipeline.cli.render import plans, runs
     from northstar_pipeline.service import documents
     from northstar_pipeline.service.changes.applying import apply_valid_steps

@@ -31,7 +31,7 @@ _MARKER = "snapshot-"
 
 @dataclass(frozen=True)
 class Saved:
-    """`shared` are the paths that belong to the table, in its snapshot `snapshot_id`."""
+    """A saved candidate's files. `shared` are the paths that belong to the table, in its snapshot `snapshot_id`."""
 
     contents: Contents
     shared: frozenset[str]

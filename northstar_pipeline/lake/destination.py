@@ -15,7 +15,7 @@ from northstar_pipeline.model.datasets import Dataset
 
 @dataclass(frozen=True)
 class Destination:
-    """`read` gives a snapshot's contents from a metadata file. No reader runs for longer than `grace_seconds`."""
+    """The table being built. `read` gives a snapshot's contents, and no reader runs for longer than `grace_seconds`."""
 
     dataset: Dataset
     tables: Tables

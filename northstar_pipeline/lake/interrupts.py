@@ -15,7 +15,7 @@ _listener: threading.Thread | None = None
 
 @contextmanager
 def interruptible(engine: DuckDBPyConnection) -> Iterator[None]:
-    """Another thread's query is left to finish, since it would take the interrupt for its time limit."""
+    """Let Ctrl-C stop a query of the main thread. Another thread would take the interrupt for its time limit."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -56,7 +56,7 @@ def month_of(day: int) -> int:
 def plan_layout(
     columns: Sequence[Column], current: TableMetadata | None, *, append: bool = False, partition_by: str | None = None
 ) -> Layout:
-    """Columns keep their field ids by name, unless their type changes in a way that Iceberg does not allow."""
+    """Plan the next layout. Columns keep their field ids by name, unless Iceberg does not allow their new type."""
     known = {field.name: field for field in current.schema().fields} if current else {}
     ids = count(current.last_column_id + 1 if current else 1)
     stored = stored_columns(columns)

@@ -13,7 +13,7 @@ from northstar_pipeline.model.errors import SettingsError
 
 
 class FileStore(Protocol):
-    """Failures are `OSError`s."""
+    """A place that keeps files. Failures are `OSError`s."""
 
     def open(self, location: str, mode: str) -> IO[bytes]: ...
 

@@ -101,7 +101,7 @@ def _nested_text(kind: pa.DataType) -> Callable[[Any], str]:
 
 
 def _with_objects(value: Any, kind: pa.DataType) -> object:
-    """Arrow gives a map as a list of pairs. It reads better as an object, unless a key repeats."""
+    """Turn Arrow's maps, which come as lists of pairs, into objects, unless a key repeats."""
     if value is None or not types.is_nested(kind):
         return value
     if types.is_map(kind):

@@ -18,7 +18,7 @@ _HOME = ".northstar"
 
 @dataclass(frozen=True)
 class AllowedFolders:
-    """`names` are as the settings write them, and `folders` are where they really lie."""
+    """The folders that are allowed. `names` are as the settings write them, and `folders` are their real paths."""
 
     root: Path
     names: tuple[str, ...]

@@ -25,7 +25,7 @@ _OUTLYING_STEPS = 100
 
 @dataclass(frozen=True)
 class CursorOrder:
-    """`sql` is an expression over `column` that sorts it as its values mean."""
+    """How a cursor column sorts. `sql` is an expression over `column` that sorts it as its values mean."""
 
     column: Column
     sql: str

@@ -24,7 +24,7 @@ from northstar_pipeline.model.source_settings import SourceSettings
 
 
 def list_tables(source: SourceSettings, root: Path, known: Mapping[str, LoadState]) -> Listing:
-    """`known` holds the last state of each table, by key. Two of the tables may have one name."""
+    """List a source's tables, of which two may have one name. `known` holds the last state of each, by key."""
     if source.is_files:
         listing = list_files(replace(Folder.of(source, root), known=known), known)
         found = [(table, FileKey.parse(table.key).aliases) for table in listing.tables]
@@ -64,7 +64,7 @@ def signature(source: SourceSettings, root: Path) -> dict[str, tuple[int, int]]:
 
 
 def _is_same_database(settings: SourceSettings, root: Path, state: LoadState) -> bool:
-    """Only a SQLite file can tell without being read."""
+    """Whether a SQLite file is unchanged. No other database can tell without being read."""
     if not state.files or state.settings_digest != digest_of([], settings):
         return False
     return state.files == database_marks(sqlite_file(anchored(settings, root)))

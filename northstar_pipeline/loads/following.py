@@ -171,7 +171,7 @@ class Follower:
         return rows, replace(cursor, purged_value=value, purged_key=key)
 
     def _described(self, state: LoadState) -> LoadState:
-        """The table also keeps the columns that no row of this load has."""
+        """Describe the load. The table also keeps the columns that no row of this load has."""
         state = self._target.described(self._table, state)
         new = state.columns if self._table.reading.rows else ()
         columns = {c.name: c for c in (*self._earlier.columns, *new) if c.name not in self._excluded}

@@ -20,7 +20,7 @@ class RowDifference:
 
 
 def compare(incoming: str, held: str, connection: LakeConnection) -> RowDifference:
-    """Rows are compared by value, counting repeats."""
+    """Find the added and the missing rows, by value and counting repeats."""
     added = stored(f"FROM ({incoming}) EXCEPT ALL FROM ({held})", connection)
     added_rows = count(added, connection)
     missing_rows = count(held, connection) - count(incoming, connection) + added_rows

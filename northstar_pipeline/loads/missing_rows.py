@@ -42,7 +42,7 @@ class Coverage:
 
 @dataclass(frozen=True)
 class MissingRows:
-    """`compared` selects the table's rows that were compared with the source's, and `others` the rest."""
+    """The rows that a source lacks. `compared` selects the rows that were compared with it, and `others` the rest."""
 
     difference: RowDifference
     compared: str

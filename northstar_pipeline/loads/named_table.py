@@ -14,7 +14,7 @@ from northstar_pipeline.model.sqltext import quote_name
 
 @dataclass(frozen=True)
 class NamedTable:
-    """`title` is what messages call the source table, and `sql` selects its rows."""
+    """A reading with its raw names. `title` is what messages call the source table, and `sql` selects its rows."""
 
     title: str
     reading: Reading
@@ -82,7 +82,7 @@ class NamedTable:
 
 
 def _changed_signs(earlier: Sequence[tuple[str, str]], columns: Sequence[SourceColumn]) -> tuple[str, ...]:
-    """`Price $` and `Price €` give one name, so nothing else would show that the unit changed."""
+    """Warn of a header whose unit changed. `Price $` and `Price €` give one name, so nothing else would show it."""
     headers = {name: header for header, name in earlier}
     return tuple(
         f"The column {column.name} is now headed {column.source_name!r}, not {before!r}. Check its unit."

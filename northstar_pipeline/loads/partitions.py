@@ -22,7 +22,7 @@ _FORMATS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y")
 
 @dataclass(frozen=True)
 class Partitioning:
-    """`column` holds the dates. The files are split `by` it, or by a column that `sql` derives from its text."""
+    """How rows are partitioned: `by` the date `column`, or by a column that `sql` derives from its text."""
 
     sql: str
     column: str | None = None

@@ -14,7 +14,7 @@ _SEVERAL_DELETES = 3
 
 
 def reconsidered(missing: MissingRows, judged: str, connection: LakeConnection) -> str:
-    """`judged` selects the missing rows with the reason that each has by itself. So does the result."""
+    """Judge the missing rows again, together. `judged` selects them with a reason each, and so does the result."""
     counts = dict(connection.fetch(f"SELECT {REASON}, count(*) FROM ({judged}) GROUP BY 1").rows)
     deleted, by_key = counts.get(MissingReason.DELETED, 0), counts.get(MissingReason.OLD_KEY, 0)
     last = missing.last
@@ -40,7 +40,7 @@ def _with_reason(judged: str, condition: str, reason: MissingReason) -> str:
 
 
 def _key_tells_age(missing: MissingRows, connection: LakeConnection) -> bool:
-    """The first part of a key may be an order's number, which grows with time, or a shop's, which does not."""
+    """Whether the key's first part grows with the cursor, as an order's number does and a shop's does not."""
     ages = f"SELECT {missing.key_number} AS key, rank() OVER (ORDER BY {missing.order.sql}) AS age"
     rows = f"{missing.compared} UNION ALL {missing.others}"
     return not connection.fetch(f"SELECT corr(key, age) < 0.5 FROM ({ages} FROM ({rows}))").rows[0][0]

@@ -20,7 +20,7 @@ from northstar_pipeline.model.sqltext import quote_text
 
 @dataclass(frozen=True)
 class Reading:
-    """`sql` selects one column for each header, named by position as `slot` names them."""
+    """A table as it was read. `sql` selects one column for each header, named by position as `slot` names them."""
 
     sql: str
     headers: tuple[str, ...]
@@ -52,7 +52,7 @@ def slot(index: int) -> str:
 
 
 def path_literal(path: Path) -> str:
-    """DuckDB takes a file's name as a glob."""
+    """Quote a path for DuckDB, which would take it as a glob."""
     return quote_text(glob.escape(str(path)))
 
 

@@ -46,7 +46,7 @@ class RecordSpool:
         return tuple(" or ".join(sorted(found)) or "null" for found in names)
 
     def add(self, records: Sequence[Any], beside: pa.RecordBatch | None = None) -> None:
-        """`beside` has other columns of the same rows, which are written under their own names."""
+        """Write records. `beside` has other columns of the same rows, which are written under their own names."""
         if not records:
             return
         if set(map(type, records)) != {dict}:
@@ -134,7 +134,7 @@ class RecordSpool:
 
 
 def storable_text(text: str) -> str:
-    """JSON can hold half of a surrogate pair, which UTF-8 cannot. It stays in its escaped form."""
+    """Escape half of a surrogate pair, which JSON can hold and UTF-8 cannot."""
     return text.encode(errors="backslashreplace").decode()
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from northstar_pipeline.loads.cursors import cursor_order
 from northstar_pipeline.loads.databases.snapshots import Snapshot
-from northstar_pipeline.loads.databases.table import DatabaseTable, Request, in_ranges, range_name, range_start
+from northstar_pipeline.loads.databases.table import DatabaseTable, ReadRequest, in_ranges, range_name, range_start
 from northstar_pipeline.loads.exclusions import excluded_positions, without_excluded
 from northstar_pipeline.loads.extracted import fingerprint, read_extract
 from northstar_pipeline.loads.files.fingerprints import digest_of
@@ -41,7 +41,7 @@ def load_api(target: LoadTarget, key: str) -> Loaded | LoadState:
 
 
 def _since(target: LoadTarget, title: str) -> tuple[str, str] | None:
-    """An API is asked for all of its records when the table is to hold no others."""
+    """Return the cursor and the value to ask an API from, or None when the table needs all of its records."""
     last, earlier = target.cursor, target.earlier
     if not (last and earlier and target.settings.api.since_param) or target.drops_purged:
         return None
@@ -71,14 +71,14 @@ def load_database(target: LoadTarget, key: str, snapshot: Snapshot) -> Loaded | 
 
 
 def _range_columns(target: LoadTarget, source: DatabaseTable) -> Sequence[str]:
-    """A declared key may repeat, and the rows that share one must fall in one range, so then only the key serves."""
+    """Return the columns to draw ranges on: only a declared key, if any, since its rows must share a range."""
     cursor = [target.settings.cursor] if target.settings.cursor else []
     wanted = target.declared_key or (*source.primary_key, *cursor)
     return [c.name for name in wanted for c in source.columns if normalize_name(c.name) == normalize_name(name)]
 
 
 def _digest(target: LoadTarget, source: DatabaseTable, checksums: Checksums) -> str:
-    """It does not depend on how the ranges are drawn."""
+    """Return a digest of the table that does not depend on how the ranges are drawn."""
     rows = sum(count for count, _ in checksums.ranges.values())
     total = sum(int(checksum, 16) for _, checksum in checksums.ranges.values()) % (1 << 63)
     shape = [(column.name, column.declared_type, str(column.type)) for column in source.columns]
@@ -89,7 +89,7 @@ def _read(target: LoadTarget, title: str, source: DatabaseTable, condition: str 
     texts = {column.name for column in target.dataset.columns if column.type == "VARCHAR"}
     known = target.earlier.columns if target.earlier and target.cursor else ()
     scratch = target.connection.scratch
-    request = Request(scratch, bool(target.settings.cursor), {c.source_name for c in known if c.name in texts})
+    request = ReadRequest(scratch, bool(target.settings.cursor), {c.source_name for c in known if c.name in texts})
     with source.extract(request, condition) as extract:
         return target.named(title, read_extract(title, extract, scratch))
 

@@ -160,7 +160,7 @@ class _SetLoad:
         return all(_kinds(c.declared_type) <= _kinds(known[c.name].declared_type) for c in table.columns)
 
     def _read(self, paths: Sequence[str], *, in_place: bool, base: LoadState | None = None) -> _Files:
-        """With `base`, the state of rows that stay, only the added lines of a file that grew are read."""
+        """Read these files. With `base`, the state of rows that stay, a file that grew gives only its new lines."""
         files, connection = self.files, self.target.connection
         readings: dict[str, Reading] = {}
         parts, grown, unproven = {}, set(), False

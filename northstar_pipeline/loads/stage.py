@@ -50,7 +50,7 @@ def stage_load(
 
 
 def _load(target: LoadTarget, root: Path, snapshots: Snapshots | None) -> Loaded | LoadState:
-    """`target` has the settings of the whole source so far."""
+    """Load from the source's kind. `target` has the settings of the whole source so far."""
     source, key = target.settings, target.dataset.source_key or ""
     if source.is_files:
         files = FileTable(Folder.of(source, root), target.dataset, rescan=target.force)

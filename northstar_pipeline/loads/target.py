@@ -43,7 +43,7 @@ class Whole:
 
 @dataclass(frozen=True)
 class LoadTarget:
-    """`accept` lets a refused load through. With `force` too, the table drops the rows that only it has."""
+    """A load's table. `accept` lets a refused load through. With `force` too, it drops the rows that only it has."""
 
     connection: LakeConnection
     settings: SourceSettings
@@ -132,7 +132,7 @@ class LoadTarget:
         return replace(table, reading=reading)
 
     def described(self, table: NamedTable, state: LoadState) -> LoadState:
-        """A table with a cursor is partitioned by load date, and only its processed table by `partition_by`."""
+        """Describe the load. With a cursor, raw is partitioned by load date, and only processed by `partition_by`."""
         wanted = self.settings.partition_by
         column = self.earlier.partition_column if self.earlier and not table.reading.rows else None
         if wanted and table.reading.rows:

@@ -28,7 +28,7 @@ def stage_rows(
     whole: Whole | None = None,
     let_go: int = 0,
 ) -> Loaded:
-    """`whole` is `table`, if it was staged already. `let_go` rows leave because an answer said that they should."""
+    """Stage a table's rows. `whole` has them if they were staged already. `let_go` rows leave by a person's answer."""
     if whole:
         table = replace(table, sql=whole.rows)
     if target.checks_key and table.reading.rows:
@@ -98,7 +98,7 @@ def _merged(target: LoadTarget, table: NamedTable, state: LoadState, scope: str)
 
 
 def _nothing(target: LoadTarget, table: NamedTable, state: LoadState) -> Loaded:
-    """A source without even a header leaves the columns as they are."""
+    """Stage no rows. A source without even a header leaves the columns as they are."""
     known = target.earlier.columns if target.earlier else ()
     named = tuple(c for c in known if c.name not in excluded_columns(known, target.settings))
     columns = [column for column in target.dataset.columns if column.name in {c.name for c in named}]

@@ -25,7 +25,7 @@ Tool = Callable[..., Document]
 
 @dataclass(frozen=True)
 class Host:
-    """`identify` gets a request's headers. It is asked on every call, so a lost right or token holds at once."""
+    """What the tools serve. `identify` gets each call's headers, so a lost right or token holds at once."""
 
     workspace: Workspace
     project: str
@@ -69,7 +69,7 @@ def handler(host: Host, tool: Tool) -> Callable[..., Awaitable[CallToolResult]]:
 
 
 def _result(document: Document) -> CallToolResult:
-    """A dataset's own `error` comes with its name, and is an answer like any other."""
+    """Wrap a document as a tool's reply. A dataset's own `error` comes with its name, and is no failure of the call."""
     failed = document.keys() == {"error"} or document.get("ok") is False or document.get("valid") is False
     reply = capped(with_remedies(document))
     return CallToolResult(content=[TextContent(text=as_text(reply))], structured_content=reply, is_error=failed)

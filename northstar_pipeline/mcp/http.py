@@ -34,7 +34,7 @@ class McpHttp:
 
 
 def mcp_http(workspace: Workspace, allowed_hosts: Collection[str]) -> McpHttp:
-    """`allowed_hosts` are the names that the server goes by, such as `localhost`."""
+    """Make the HTTP server. `allowed_hosts` are the names that the server goes by, such as `localhost`."""
     server = make_server(Host(workspace, DEFAULT_PROJECT, partial(_token_holder, workspace)))
     # Without sessions, each request stands on its own token, and a restart of the server ends no conversation.
     server.streamable_http_app(stateless_http=True, transport_security=_only(allowed_hosts))

@@ -6,7 +6,7 @@ from datetime import datetime
 
 @dataclass(frozen=True)
 class Identity:
-    """Without a `name`, the operator. `password_mark` changes with the password, and tells a user from a namesake."""
+    """Who signed in: a `name`, or the operator. `password_mark` follows the password, and tells namesakes apart."""
 
     name: str | None = None
     password_mark: str = ""
@@ -14,7 +14,7 @@ class Identity:
 
 @dataclass(frozen=True)
 class SignIn:
-    """`digest` is that of the key in the browser's cookie. The key itself is never stored."""
+    """A browser that is signed in. `digest` is that of the key in its cookie. The key itself is never stored."""
 
     digest: str
     identity: Identity
@@ -23,7 +23,7 @@ class SignIn:
 
 @dataclass(frozen=True)
 class JobRecord:
-    """`author` sums up a user and their rights. `kind` names the type of the job's result."""
+    """A background job. `author` sums up a user and their rights. `kind` names the type of the job's result."""
 
     id: str
     author: str

@@ -17,7 +17,7 @@ CLEANING_CHECKS = {
 
 @dataclass(frozen=True)
 class CheckResult:
-    """`message` never holds a cell's value, so anyone may read it. The offending values are in `examples`."""
+    """One check's outcome. `message` holds no cell's value, so anyone may read it. Those are in `examples`."""
 
     check: str
     passed: bool

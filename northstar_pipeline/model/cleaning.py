@@ -98,7 +98,7 @@ class Footnote(StrEnum):
 
 @dataclass(frozen=True)
 class NumberFormat:
-    """`separators` are the characters between thousands, and `unit` is a currency, a measure or the percent sign.
+    """How numbers are written. `separators` stand between thousands. `unit` is a currency, a measure or `%`.
 
     `factors` are the endings that multiply a number, such as K by 1000 and DR by -1.
     """
@@ -112,7 +112,7 @@ class NumberFormat:
 
 @dataclass(frozen=True)
 class DateFormat:
-    """`layouts` are in strptime's notation. `months` holds the stems of month names that strptime does not know.
+    """How dates are written, in strptime's `layouts`. `months` holds the stems of names that it does not know.
 
     With `serials`, five digits are a spreadsheet's count of days. With `buddhist`, 2567 is the year 2024.
     """
@@ -170,7 +170,7 @@ class Cleaning:
         return self.renames.get(column, column)
 
     def waives(self, column: str) -> bool:
-        """A waiver may name a renamed column either way."""
+        """Whether a column's checks are waived, under either name if it was renamed."""
         return column in self.waivers or self.output_name(column) in self.waivers
 
 

@@ -12,7 +12,7 @@ MAX_DRAFTS = 8
 
 @dataclass(frozen=True)
 class Alert:
-    """`topic` tells a dataset's alerts apart: at most one is open for each. `dataset` outlives a drop."""
+    """A posted alert. At most one is open for each of a dataset's topics. `dataset` outlives a drop."""
 
     id: int
     dataset_id: int
@@ -65,7 +65,7 @@ class Message:
 
 @dataclass(frozen=True)
 class Session:
-    """`seen` holds the id of every dataset that its drafts or its conversation may tell of."""
+    """A preparation session. `seen` has the id of every dataset that its drafts or its conversation may tell of."""
 
     id: int
     project: str

@@ -8,7 +8,7 @@ _EXPANSION = re.compile(r"\(/\*ns:((?:[0-9a-f]{2})+)\*/ .*? /\*ns\*/\)", re.DOTA
 
 
 def marked(written: str, expanded: str, used: Mapping[str, str]) -> str:
-    """`used` has the digest of each macro and `$variable` that went into it."""
+    """Wrap an expansion in its comments. `used` has the digest of each macro and `$variable` that went into it."""
     return f"(/*ns:{json.dumps([written, used]).encode().hex()}*/ {expanded} /*ns*/)"
 
 

@@ -17,7 +17,7 @@ class FindingKind(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """`message` never holds a cell's value; `examples` do."""
+    """Something noticed in a table. `message` never holds a cell's value; `examples` do."""
 
     kind: FindingKind
     columns: tuple[str, ...]
@@ -27,7 +27,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """`distinct` may be an estimate; `unique` is exact."""
+    """One column's figures. `distinct` may be an estimate; `unique` is exact."""
 
     name: str
     type: str
@@ -40,7 +40,7 @@ class ColumnProfile:
 
 @dataclass(frozen=True)
 class Profile:
-    """`changed_since` counts the rows that came or went since the distinct counts and findings were worked out."""
+    """A table's figures. `changed_since` counts the rows that came or went since its distinct counts and findings."""
 
     rows: int
     columns: tuple[ColumnProfile, ...]

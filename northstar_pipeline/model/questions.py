@@ -17,7 +17,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Question:
-    """`id` stays the same from one refresh to the next, so that its answer can be remembered."""
+    """A question. Its `id` stays the same from one refresh to the next, so that its answer can be remembered."""
 
     id: str
     text: str

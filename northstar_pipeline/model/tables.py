@@ -8,7 +8,7 @@ BOOKKEEPING_PREFIX = "_ns_"
 
 @dataclass(frozen=True)
 class Column:
-    """`type` is spelled as the warehouse spells it: DuckDB's names for the lake."""
+    """A name and a type. `type` is spelled as the warehouse spells it: DuckDB's names for the lake."""
 
     name: str
     type: str

@@ -90,7 +90,7 @@ def _describe(name: str, results: Sequence[CheckResult], redacted: bool) -> str:
 
 
 def _title(rule: AlertRule) -> str:
-    """A condition's text may quote a cell, and a query's may name a table that the reader does not see."""
+    """Name a rule without its text, which may quote a cell, or name a table that the reader does not see."""
     if rule.kind.is_query:
         return f"a rule of the kind {rule.kind}"
     return "every row meets a condition" if rule.kind is RuleKind.CONDITION else rule.label

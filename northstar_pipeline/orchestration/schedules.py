@@ -26,7 +26,7 @@ _SCHEDULE_TAG = "dagster/schedule_name"
 def schedules(
     root: Path, graph: Graph, state: DefinitionState, built: Collection[int], discovery: dg.JobDefinition
 ) -> Iterator[dg.ScheduleDefinition]:
-    """`built` are the datasets that have an asset to run."""
+    """Yield the workspace's schedules. `built` are the datasets that have an asset to run."""
 
     def refreshing(
         name: str, about: str, schedule: Schedule, roots: Sequence[Dataset], sources: list[str]

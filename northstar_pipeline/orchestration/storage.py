@@ -38,7 +38,7 @@ class _Database:
         event.listen(self.engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = NORMAL"))
 
     def set_up(self, tables: MetaData, *mark_indexes: Callable[[], None]) -> None:
-        """Each step can be repeated, so a process that dies here leaves nothing that the next cannot finish."""
+        """Create the tables. Each step can be repeated, so the next process finishes what a killed one began."""
         with self.engine.begin() as connection:
             if connection.exec_driver_sql("PRAGMA user_version").scalar() == _READY:
                 return

@@ -63,7 +63,7 @@ def _by_name(columns: Sequence[Column], dialect: str) -> Fields:
 
 
 def _field(fields: Fields, name: str) -> Field | None:
-    """Snowflake's names are in capitals, while people write them in small letters."""
+    """Find a field in any letter case, since people write Snowflake's capitals in small letters."""
     return fields.get(name) or next((field for field in fields.values() if field.name.lower() == name.lower()), None)
 
 

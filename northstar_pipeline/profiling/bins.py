@@ -12,7 +12,7 @@ _EXACT = Context(prec=200)
 
 @dataclass(frozen=True)
 class Bin:
-    """`start` is a SQL literal. A bin holds its start, and not the next one's."""
+    """One range of values. `start` is a SQL literal. A bin holds its start, and not the next one's."""
 
     start: str
     label: str

@@ -9,7 +9,7 @@ from northstar_pipeline.model.type_names import TypeKind
 from northstar_pipeline.profiling import vocabulary
 from northstar_pipeline.profiling.entities import Ownership
 from northstar_pipeline.profiling.facts import TableFacts
-from northstar_pipeline.profiling.key_index import KeyIndex, ParentKey, Shelves
+from northstar_pipeline.profiling.key_index import KeyIndex, ParentKey, SpellingIndex
 from northstar_pipeline.profiling.name_matches import Match, MatchReason, name_matches
 from northstar_pipeline.profiling.words import stem
 
@@ -35,8 +35,8 @@ class CandidateFinder:
     def __init__(self, tables: Sequence[TableFacts]) -> None:
         self._tables = {table.id: table for table in tables}
         self._index = KeyIndex(key for table in tables for key in table.parent_keys)
-        self._shapes: Shelves[ParentKey] = Shelves()
-        self._pairs: Shelves[tuple[TableFacts, tuple[str, ...]]] = Shelves()
+        self._shapes: SpellingIndex[ParentKey] = SpellingIndex()
+        self._pairs: SpellingIndex[tuple[TableFacts, tuple[str, ...]]] = SpellingIndex()
         self._paired: set[tuple[str, bool]] = set()
         for table in tables:
             self._shelve(table)

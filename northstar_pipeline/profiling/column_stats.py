@@ -144,7 +144,7 @@ def _suits_bitmap(scan: Scan, column: ColumnStats) -> bool:
 
 
 def _count_in_bitmap(scan: Scan, field: Field) -> int:
-    """Close-set integers are counted 32 to a group, in a fraction of the time and memory of one group each."""
+    """Count distinct close-set integers 32 to a group, in a fraction of the time and memory of one group each."""
     [(distinct,)] = scan.fetch(
         f"SELECT sum(bit_count(bits)) FROM (SELECT bit_or(CAST(1 AS BIGINT) << ({field.sql} & 31)) AS bits "
         f"FROM {scan.relation} GROUP BY {field.sql} >> 5) AS b"

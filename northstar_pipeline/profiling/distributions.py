@@ -27,7 +27,7 @@ class _Histogram:
 
     @property
     def running_counts(self) -> list[str]:
-        """Comparing with the edges is exact on every engine, which dividing by a width is not."""
+        """Write the count below each edge. Comparing is exact on every engine, which dividing by a width is not."""
         value = self.column.field.ordered
         return [*(count_if(f"{value} < {following.start}") for following in self.bins[1:]), f"count({value})"]
 

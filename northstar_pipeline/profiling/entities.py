@@ -33,7 +33,7 @@ class TableName:
 
     @cached_property
     def telling_words(self) -> tuple[str, ...]:
-        """`dim_customers_2024` holds customers."""
+        """The words that say what the table holds, such as `customers` in `dim_customers_2024`."""
         kept = [_without_joined_noise(word) for word in self.words if word not in vocabulary.TABLE_NOISE]
         return tuple(word for word in kept if len(word) > 2) or tuple(filter(None, kept)) or self.words
 
@@ -49,7 +49,7 @@ class TableName:
 
     @property
     def clipped_names(self) -> list[str]:
-        """`part_cat` and `pcat` for part_categories."""
+        """Its likely short forms, such as `part_cat` and `pcat` for part_categories."""
         words = self.telling_words
         lengths = [length for length in (3, 4) if len(words) > 1 and len(words[-1]) > length + 2]
         openings = ("".join(map(stem, words[:-1])), "".join(word[:1] for word in words[:-1]))
@@ -91,7 +91,7 @@ def _is_telling(words: Sequence[str]) -> bool:
 
 
 def _without_joined_noise(word: str) -> str:
-    """`DimCustomer` and `SalesOrderHeader` arrive as one word."""
+    """Strip the affixes of names that arrive as one word, such as `DimCustomer` and `SalesOrderHeader`."""
     word = word.rstrip("0123456789")
     for shorter in (word.removeprefix("dim"), word.removeprefix("tbl"), word.removesuffix("header")):
         if 4 <= len(shorter) < len(word):

@@ -10,7 +10,7 @@ from northstar_pipeline.model.type_names import TypeKind, kind_of
 from northstar_pipeline.profiling.entities import Ownership, TableName
 from northstar_pipeline.profiling.key_index import KeyIndex, ParentKey
 from northstar_pipeline.profiling.name_matches import Match, MatchReason, name_matches
-from northstar_pipeline.profiling.shared_connections import Connect, visit
+from northstar_pipeline.profiling.shared_connections import Connect, with_connections
 from northstar_pipeline.warehouses.protocol import Connection
 
 Types = Mapping[int, tuple[str, Mapping[str, str]]]
@@ -21,7 +21,7 @@ _SURE, _PROBABLE = 0.5, 0.85
 
 @dataclass(frozen=True)
 class _Suspect:
-    """A declared link needs no share of its rows to match."""
+    """A link to test. A declared link needs no share of its rows to match."""
 
     link: Link
     share_needed: float = 0
@@ -51,7 +51,9 @@ def mismatched_joins(types: Types, new: Collection[int], declared: Sequence[Link
         if {suspect.link.table, suspect.link.parent} & fresh and _differing(types, suspect.link)
     ]
     found: dict[tuple[int, tuple[str, ...]], Link] = {}
-    for connection, suspect in visit(connect, suspects, lambda suspect: {suspect.link.table, suspect.link.parent}):
+    for connection, suspect in with_connections(
+        connect, suspects, lambda suspect: {suspect.link.table, suspect.link.parent}
+    ):
         side = (suspect.link.table, suspect.link.columns)
         if side not in found and _joins(connection, types, suspect):
             found[side] = suspect.link
@@ -85,7 +87,7 @@ def _by_name(types: Types, table: TableName, column: str, matches: Sequence[Matc
 
 
 def _likely_keys(table: TableName) -> list[ParentKey]:
-    """Uniqueness is not known yet, so names and position stand in for it."""
+    """Guess a table's keys from names and position, since uniqueness is not known yet."""
     identifiers = [column for column in table.columns if table.read(column).is_identifier]
     owned = [column for column in identifiers if table.ownership(column) >= Ownership.LIKELY]
     names = owned or list(table.columns[:1])

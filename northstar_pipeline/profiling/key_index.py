@@ -17,7 +17,7 @@ _MOST_SPELLINGS = 40
 Item = TypeVar("Item")
 
 
-class Shelves(Generic[Item]):
+class SpellingIndex(Generic[Item]):
     """Items by label. A crowded shelf yields only those whose table shares a rare word with the asking one."""
 
     def __init__(self) -> None:
@@ -70,7 +70,7 @@ class ParentKey:
 
 class KeyIndex:
     def __init__(self, keys: Iterable[ParentKey]) -> None:
-        self._shelves: Shelves[ParentKey] = Shelves()
+        self._shelves: SpellingIndex[ParentKey] = SpellingIndex()
         self._aliases: set[str] = set()
         self._spellings: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._primaries: dict[int, ParentKey] = {}

@@ -15,7 +15,7 @@ from northstar_pipeline.warehouses.protocol import Connection
 
 
 def profile(connection: Connection, relation: str, columns: Sequence[Column], rows: int) -> Profile:
-    """`relation` is how SQL on the connection names the table, and `rows` is its exact row count."""
+    """Profile the table that SQL on the connection names as `relation`. `rows` is its exact row count."""
     fields = fields_of(columns, connection.dialect)
     if not rows or not fields:
         return Profile(rows, tuple(ColumnProfile(field.name, field.type, 0, 0) for field in fields))

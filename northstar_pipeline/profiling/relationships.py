@@ -8,7 +8,7 @@ from northstar_pipeline.model.profiles import Link, Relationship
 from northstar_pipeline.profiling.candidates import CandidateFinder, LinkCandidate
 from northstar_pipeline.profiling.containment import Containment, count_containment, known_containment
 from northstar_pipeline.profiling.facts import TableFacts
-from northstar_pipeline.profiling.shared_connections import Connect, visit
+from northstar_pipeline.profiling.shared_connections import Connect, with_connections
 from northstar_pipeline.warehouses.protocol import Connection
 
 __all__ = ["TableFacts", "find_relationships"]
@@ -33,7 +33,7 @@ def find_relationships(
     open_choices = [choice for choice, found in zip(choices, known, strict=True) if not found]
     counted = [
         _choose(by_id, choice, partial(_measure, connection, by_id))
-        for connection, choice in visit(connect, open_choices, _tables_of)
+        for connection, choice in with_connections(connect, open_choices, _tables_of)
     ]
     found = [r for r in (*known, *counted) if r and {r.link.table, r.link.parent} & touched]
     return sorted(found, key=lambda r: (by_id[r.link.table].name, r.link.columns, by_id[r.link.parent].name))

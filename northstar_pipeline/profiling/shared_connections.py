@@ -12,7 +12,7 @@ Task = TypeVar("Task")
 _TABLES_PER_CONNECTION = 50
 
 
-def visit(
+def with_connections(
     connect: Connect, tasks: Iterable[Task], tables_of: Callable[[Task], set[int]]
 ) -> Iterator[tuple[Connection, Task]]:
     """Each task with a connection that names its tables. With no tasks, nothing is opened."""

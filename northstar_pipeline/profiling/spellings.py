@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Spelling:
-    """`exact_text` compares character by character, whatever the column's collation.
+    """One engine's expressions. `exact_text` compares character by character, whatever the column's collation.
 
     `quantile` takes a fraction as `{1}`; an engine without it sorts instead.
     """

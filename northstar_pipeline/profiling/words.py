@@ -48,7 +48,7 @@ _SHORTEST_RESPELLED = 5
 
 @dataclass(frozen=True)
 class ColumnName:
-    """`billing_customer_id` has the subject (billing, customer) and the marker `id`."""
+    """A name, parsed. `billing_customer_id` has the subject (billing, customer) and the marker `id`."""
 
     words: tuple[str, ...]
     subject: tuple[str, ...]
@@ -96,7 +96,7 @@ def read_name(name: str) -> ColumnName:
 
 
 def _counts_things(words: Sequence[str]) -> bool:
-    """`num_orders` and `number_of_seats` are counts, while `num_cliente` is an identifier."""
+    """Whether a name is a count, as `num_orders` and `number_of_seats` are and `num_cliente` is not."""
     leads = len(words) > 1 and vocabulary.MARKERS.get(words[0]) == "number"
     return leads and (words[1] == "of" or words[-1].endswith("s"))
 
@@ -116,7 +116,7 @@ def _read_joined(words: tuple[str, ...], kept: tuple[str, ...]) -> ColumnName:
 
 
 def _may_be_subject(opening: str, marker: str) -> bool:
-    """A lone consonant is a table's initial, as in `dno`, while `uno` and `enum` are words."""
+    """Whether letters can be a key's subject. A lone consonant is an initial, as in `dno`; `uno` is a word."""
     is_initial = len(opening) == 1 and opening not in "aeiou"
     return is_initial or len(opening) >= (1 if marker == "id" else 3)
 

@@ -75,7 +75,7 @@ def _scopes(node: exp.Expr) -> Iterator[list[exp.Expr]]:
 
 
 def _has_namesake(table: exp.Table) -> bool:
-    """`raw.orders JOIN processed.orders` cannot call both `orders`."""
+    """Whether its FROM clause has another item of its name, as in `raw.orders JOIN processed.orders`."""
     items = next(_scopes(table), [])
     return any(item is not table and item.alias_or_name.lower() == table.name.lower() for item in items)
 

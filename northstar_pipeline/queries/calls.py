@@ -132,12 +132,12 @@ def _is_quoted(call: exp.Expr) -> bool:
 
 
 def _wraps_a_generator(call: exp.Expr, name: str) -> bool:
-    """`TABLE(flatten(...))`. Around anything but a call, it reads the table that a text names."""
+    """Whether it is like `TABLE(flatten(...))`. Around anything but a call, that reads the table that a text names."""
     return name.lower() == "table" and len(call.expressions) == 1 and called_name(call.expressions[0]) is not None
 
 
 def _passed_function(node: exp.Expr) -> str | None:
-    """ClickHouse takes a function's bare name after APPLY, and in the place of a lambda."""
+    """Return a function that is passed by bare name, as ClickHouse allows after APPLY and in place of a lambda."""
     if isinstance(node, exp.Apply) and not isinstance(node.expression, (exp.Lambda, exp.Func)):
         return node.text("expression")
     if isinstance(node, exp.Column) and node.parent and node.index == 0 and len(node.parent.expressions) > 1:

@@ -33,7 +33,7 @@ _UNBOUNDED = float("inf")
 
 @dataclass(frozen=True)
 class _Capacity:
-    """A type holds another of its family when it is at least as large in every measure."""
+    """A type's size. A type holds another of its family when it is at least as large in every measure."""
 
     family: str
     measures: tuple[float, ...]

@@ -12,7 +12,7 @@ from northstar_pipeline.model.tables import Column
 from northstar_pipeline.queries.compatibility import is_widening
 from northstar_pipeline.queries.guard import analyse
 from northstar_pipeline.queries.lineage import trace
-from northstar_pipeline.queries.meaning_changes import Schemas, shifts
+from northstar_pipeline.queries.meaning_changes import Schemas, meaning_changes
 
 
 def traced(definition: Definition, dialect: str, inputs: Sequence[Input], columns: Sequence[Column]) -> Definition:
@@ -42,7 +42,7 @@ def upstream_changes(definition: Definition, dialect: str, inputs: Schemas) -> l
                 changes.append(f"{ref} no longer has the column {read.name}")
             elif not is_widening(read.type, types[read.name], dialect):
                 changes.append(f"the column {read.name} of {ref} changed from {read.type} to {types[read.name]}")
-    return changes or shifts(analyse(definition.sql, dialect), dialect, accepted, inputs)
+    return changes or meaning_changes(analyse(definition.sql, dialect), dialect, accepted, inputs)
 
 
 def require_unchanged_inputs(name: str, definition: Definition, dialect: str, inputs: Sequence[Input]) -> None:
@@ -55,7 +55,7 @@ def require_unchanged_inputs(name: str, definition: Definition, dialect: str, in
 
 
 def require_readable_view(definition: Definition, dialect: str, inputs: Sequence[Input]) -> None:
-    """A view has no last good data. The message names nothing, since the reader may not see the view's inputs."""
+    """Refuse a view whose input has changed. The message names nothing, since the reader may not see the inputs."""
     if upstream_changes(definition, dialect, _schemas(inputs)):
         raise UpstreamChangeError(
             "This reads a view whose input has changed, so its answer could be wrong. "

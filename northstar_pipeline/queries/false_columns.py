@@ -10,14 +10,14 @@ SEQUENCE = "a query cannot use a sequence. Number rows with row_number()."
 _GENERATED_COLUMNS = {"key", "value", "ordinality"}
 
 
-def disguise(node: exp.Expr, dialect: str) -> str | None:
+def false_column_reason(node: exp.Expr, dialect: str) -> str | None:
     """Why `node` is refused, if it is."""
     rule = {"postgres": _in_postgres, "clickhouse": _in_clickhouse, "snowflake": _in_snowflake}.get(dialect)
     return rule(node) if rule else None
 
 
 def _in_postgres(node: exp.Expr) -> str | None:
-    """PostgreSQL reads `(x).f` as `f(x)` when x has no such field, and so too `g.f` on a generator's value."""
+    """Say why PostgreSQL may take this for a call: it reads `(x).f` as `f(x)`, and so too `g.f` on a generator."""
     if isinstance(node, exp.Column) and node.name.lower() in ("user", "system_user"):
         return None if node.table or node.this.args.get("quoted") else SESSION
     if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
@@ -50,7 +50,7 @@ def _undeclared_column(item: exp.Expr) -> exp.Column | None:
 
 
 def _in_clickhouse(node: exp.Expr) -> str | None:
-    """ClickHouse reads a lone name after IN as a table."""
+    """Say why ClickHouse may take this for a table, as it does a lone name after IN."""
     if not isinstance(node, exp.In):
         return None
     lone = node.args.get("field") or (node.expressions[0] if len(node.expressions) == 1 else None)

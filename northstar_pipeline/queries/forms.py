@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from northstar_pipeline.model.errors import SqlError
-from northstar_pipeline.queries.false_columns import SEQUENCE, SESSION, disguise
+from northstar_pipeline.queries.false_columns import SEQUENCE, SESSION, false_column_reason
 from northstar_pipeline.queries.parsing import called_name, line_of
 
 _STATEMENTS = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values, exp.Pivot)
@@ -49,7 +49,7 @@ def check_statement(tree: exp.Expr) -> None:
 
 
 def check_form(node: exp.Expr, dialect: str) -> None:
-    reason = _refused_anywhere(node) or disguise(node, dialect)
+    reason = _refused_anywhere(node) or false_column_reason(node, dialect)
     if reason and not _is_column(node, dialect):
         raise SqlError(f"Line {line_of(node)}: {reason}")
 

@@ -19,7 +19,7 @@ class Lineage:
 
 
 def trace(query: Query, dialect: str, inputs: Mapping[Ref, Sequence[Column]], outputs: Sequence[str]) -> Lineage:
-    """`outputs` are the engine's names for the query's columns, in order. What is unknown counts as every column."""
+    """Trace `outputs`, the engine's names for the query's columns. What is unknown counts as every column."""
     tracer = Tracer(dialect, inputs)
     shape = tracer.query(query.syntax, Scope())
     reads = {

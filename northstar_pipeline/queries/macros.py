@@ -29,7 +29,7 @@ _EMPTY_LIST = "SELECT NULL WHERE 1 = 0"
 
 @dataclass(frozen=True)
 class _Macro:
-    """`parameters` has each one's default, or None."""
+    """A parsed macro. `parameters` has each one's default, or None."""
 
     parameters: dict[str, str | None]
     body: str
@@ -59,7 +59,7 @@ class _Expander:
     library: MacroLibrary
 
     def expand(self, sql: str, used: dict[str, str] | None, depth: int) -> str:
-        """Only the outermost expansions are marked. Those inside them add their names to `used`."""
+        """Expand a text. Only the outermost expansions are marked, and those inside them add their names to `used`."""
         if depth > _DEEPEST or len(sql) > _LONGEST:
             raise SqlError("A macro calls itself, or expands to too much SQL. Simplify it.")
         tokens, parts, position = tokenize(sql, self.dialect), [], 0
@@ -170,7 +170,7 @@ def _items(sql: str, tokens: Sequence[Token], opening: int) -> tuple[list[str], 
 
 
 def _word(sql: str, token: Token) -> str:
-    """A quoted name or a text keeps its quotes, and so matches no macro."""
+    """Return a token in lower case. A quoted name or a text keeps its quotes, and so matches no macro."""
     return sql[token.start : token.end + 1].lower()
 
 
@@ -184,7 +184,7 @@ def _is_after_in(tokens: Sequence[Token], index: int) -> bool:
 
 
 def _is_value(sql: str, tokens: Sequence[Token], index: int) -> bool:
-    """A parameter's name may also be that of a field, an alias, a type, a function, an argument or a variable."""
+    """Whether a name stands for a value, and not a field, an alias, a type, a function, an argument or a variable."""
     following = _word(sql, tokens[index + 1]) if index + 1 < len(tokens) else ""
     previous = _word(sql, tokens[index - 1]) if index else ""
     is_named = index and (tokens[index - 1].token_type in _NAMES_SOMETHING or previous == "$")

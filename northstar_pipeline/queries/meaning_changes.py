@@ -12,8 +12,8 @@ from northstar_pipeline.queries.tracing import Tracer
 Schemas = Mapping[Ref, Sequence[Column]]
 
 
-def shifts(query: Query, dialect: str, accepted: Schemas, current: Schemas) -> list[str]:
-    """`accepted` holds the columns that the query read, in the order that they had. Each shift is told in a clause."""
+def meaning_changes(query: Query, dialect: str, accepted: Schemas, current: Schemas) -> list[str]:
+    """Tell each change of meaning in a clause. `accepted` has the columns that the query read, in their old order."""
     old, new = ({(str(ref), c.name): c.type for ref in side for c in side[ref]} for side in (accepted, current))
     known = frozenset(old)
     after = _traced(query, dialect, current)

@@ -15,7 +15,7 @@ def merged(parts: Iterable[Sources]) -> Sources:
 
 @dataclass(frozen=True)
 class ScopeColumn:
-    """`name` is in lower case, and empty when only the engine knows it."""
+    """A column in scope. `name` is in lower case, and empty when only the engine knows it."""
 
     name: str
     sources: Sources
@@ -52,7 +52,7 @@ class Shape:
         return Shape(self.fields + other.fields, merged(rests) if rests else None)
 
     def joined(self, other: "Shape", shared: list[str], shared_first: bool) -> "Shape":
-        """A join with USING gives each shared column once."""
+        """The columns of a join with USING, which gives each shared column once."""
         both = self.beside(other)
         keys = {name: ScopeColumn(name, both.by_name.get(name, NOTHING) | (both.rest or NOTHING)) for name in shared}
         if shared_first:

@@ -100,7 +100,7 @@ class Tracer:
                 self._ctes[id(cte)] = self._renamed(self.query(cte.this, outer), cte)
 
     def _recurse(self, cte: exp.CTE, outer: Scope) -> None:
-        """Each round may carry a source into another column, so go on until nothing more is found."""
+        """Trace a recursive WITH clause until a round carries no source into another column."""
         for _ in range(len(self._ctes[id(cte)].fields) + 2):
             before = self._ctes[id(cte)]
             self._ctes[id(cte)] = self.query(cte.this, outer).renamed(cte.alias_column_names)

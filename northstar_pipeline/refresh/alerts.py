@@ -52,7 +52,7 @@ _WARNING_LABELS = {
 
 
 def post_failure(workspace: Workspace, dataset: Dataset, label: Label, message: str) -> None:
-    """An error is the same one while only its counts and quoted values differ. A platform's wording varies too."""
+    """Post a failure, unless it is the open one: only counts and quoted values differ, or a platform's wording."""
     standing = _open(workspace, dataset, Topic.FAILURE)
     alike = (a for a in standing if label is Label.PLATFORM_ERROR or _gist(a.message) == _gist(message))
     if not any(alert.label is label for alert in alike):
@@ -61,7 +61,7 @@ def post_failure(workspace: Workspace, dataset: Dataset, label: Label, message: 
 
 
 def set_warnings(workspace: Workspace, dataset: Dataset, topic: Topic, warnings: Mapping[str, str]) -> None:
-    """`warnings` are all that hold on this topic now, by subject. New ones are posted, and the others resolved."""
+    """Post the new `warnings` on a topic, which are given by subject, and resolve those that are not among them."""
     wanted = {f"{topic}:{subject}" for subject in warnings}
     _resolve(workspace, dataset, [alert for alert in _open(workspace, dataset, topic) if alert.topic not in wanted])
     for subject, message in warnings.items():

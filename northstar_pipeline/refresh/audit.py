@@ -14,7 +14,7 @@ from northstar_pipeline.refresh.job import Candidate, Delta, Job
 
 
 def audit(job: Job, candidate: Candidate) -> Candidate:
-    """A failed check is only reported here. `publish` refuses it, and a plan shows it."""
+    """Check and profile a candidate. A failed check is only reported: `publish` refuses it, and a plan shows it."""
     connection, columns = candidate.connection, candidate.columns
     if contract := job.dataset.declared.contract:
         candidate = candidate.assessed(check_contract(contract, columns, connection.dialect))

@@ -20,7 +20,7 @@ from northstar_pipeline.warehouses.protocol import Connection
 
 
 def compare(job: Job, candidate: Candidate) -> Candidate:
-    """A view holds no rows, so it has no change."""
+    """Add the change and the guard's verdicts to a candidate. A view has no rows, so only its joins are judged."""
     if candidate.rows is None:
         return with_view_joins_judged(job, candidate)
     try:

@@ -9,7 +9,7 @@ CONTRACT = "contract"
 
 
 def check_contract(contract: Mapping[str, str], columns: Sequence[Column], dialect: str) -> CheckResult:
-    """The table has exactly the contract's columns and types, in any order."""
+    """Check that the table has exactly the contract's columns and types, in any order."""
     wanted = {name.lower(): type_ for name, type_ in contract.items()}
     found = {column.name.lower(): column.type for column in columns if not column.is_bookkeeping}
     faults = [

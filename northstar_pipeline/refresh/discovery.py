@@ -28,7 +28,7 @@ SYSTEM = "northstar"
 
 @dataclass
 class Discovery:
-    """`refused` are loads that were marked as failed here, and that the run must leave alone."""
+    """What discovery found. `refused` are loads that it marked as failed, and that the run must leave alone."""
 
     added: list[Dataset] = field(default_factory=list)
     refused: set[int] = field(default_factory=set)
@@ -100,7 +100,7 @@ class _Survey:
         return self.found
 
     def register_children(self) -> None:
-        """A child is offered for as long as its parent is. Its key is longer, so it comes after its parent."""
+        """Register the nested lists of each load that is offered. A child's longer key comes after its parent's."""
         taken = {(load.source, load.source_key) for load in self._loads()} | set(self.catalog.dropped_loads.all())
         parents = sorted(filter(_lists, self._loads()), key=lambda load: len(load.source_key or ""))
         for parent in parents:
@@ -115,7 +115,7 @@ class _Survey:
                     self._register_child(parent, key, path)
 
     def _register_child(self, parent: Dataset, key: str, path: KeyPath) -> None:
-        """It is named after its parent and its list, and seen by the teams that see its parent."""
+        """Register a list's table, named after its parent and the list, and seen by the teams that see its parent."""
         base = f"{parent.name.name}_{normalize_name(' '.join(path)).lstrip('_') or 'list'}"
         for number in count(1):
             name = replace(parent.name, name=base if number == 1 else f"{base}_{number}")

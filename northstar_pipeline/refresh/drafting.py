@@ -30,7 +30,7 @@ _Place = tuple[int, str]
 
 @dataclass(frozen=True)
 class RulesDraft:
-    """`join_types` are the types that other tables ask of its columns, and `notes` describe each raw column."""
+    """A drafted query. `join_types` are what other tables ask of its columns, and `notes` describe each raw column."""
 
     cleaning: Cleaning
     join_types: Types

@@ -14,16 +14,16 @@ def without_failing_tables(
     A fault that takes two tables falls on the later one. So where several are blamed, one earlier table may be the
     cause, and the other order is tried too.
     """
-    found = _admit(work, ids, nothing)
+    found = _bisect(work, ids, nothing)
     if len(found[1]) > 1:
-        return min(found, _admit(work, ids[::-1], nothing), key=lambda outcome: len(outcome[1]))
+        return min(found, _bisect(work, ids[::-1], nothing), key=lambda outcome: len(outcome[1]))
     return found
 
 
-def _admit(
+def _bisect(
     work: Callable[[Sequence[int]], Result], ids: Sequence[int], result: Result
 ) -> tuple[Result, dict[int, Exception]]:
-    """An error does not say which table raised it, so a batch that fails is halved until it does."""
+    """Do the work on all tables that it succeeds for. An error names no table, so a batch that fails is halved."""
     admitted: list[int] = []
     faults = {}
     batches = [ids] if ids else []

@@ -64,5 +64,5 @@ def declared_links(graph: Graph, tables: Iterable[Dataset]) -> list[Link]:
 
 
 def _has(table: Dataset, columns: Iterable[str]) -> bool:
-    """A cleaning query may give a column under another name."""
+    """Whether a table has these columns, or is not built yet. A cleaning query may have renamed one."""
     return not table.published or {column.name for column in table.columns}.issuperset(columns)

@@ -53,7 +53,7 @@ def blocking_input(dataset: Dataset, resolve: Resolver) -> tuple[Status, Failure
 
 
 def carry_downstream(workspace: Workspace) -> None:
-    """Dagster never starts an asset below a failure, so those datasets get their status here."""
+    """Set the status of the datasets below a failure, since Dagster never starts their assets."""
     graph = workspace.catalog.graph()
     current = dict(graph.by_id)
 

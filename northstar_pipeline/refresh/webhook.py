@@ -82,7 +82,7 @@ def _without_cells(alert: Alert) -> str:
 
 
 def body_for(url: str, alert: Alert, *, resolved: bool) -> dict[str, Any]:
-    """Every service gets the same keys, and Discord and Teams also those that they require. Text stays text."""
+    """Make the body. Every service gets the same keys, and Discord and Teams also their own. Text stays text."""
     message = _without_cells(alert)
     text = f"{'Resolved' if resolved else alert.label.caption}: {alert.dataset}. {message}"
     body: dict[str, Any] = {

@@ -23,7 +23,7 @@ def _silent(what: str, done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class Caller:
-    """`interface` says where the request came from, and tags the Dagster runs that it launches."""
+    """Who asks, and where. `interface` says how the request came, and tags the Dagster runs that it launches."""
 
     workspace: Workspace
     user: User
@@ -52,7 +52,7 @@ def operator() -> User:
 
 
 def user_named(workspace: Workspace, name: str | None) -> User:
-    """Without a name, the operator."""
+    """Find a user. Without a name, it is the operator."""
     if name is None:
         return operator()
     if user := find_user(workspace.catalog, name):

@@ -36,7 +36,7 @@ def as_relation(sql: str) -> str:
 
 
 def is_duckdb(connection: Connection) -> "TypeGuard[LakeConnection]":
-    """Spark's connection takes DuckDB's dialect too, but only the part of it that can be translated."""
+    """Whether DuckDB runs the queries. Spark's connection takes its dialect too, but only what can be translated."""
     from northstar_pipeline.lake.connection import LakeConnection
 
     return isinstance(connection, LakeConnection)
@@ -58,7 +58,7 @@ def exact_scalar(value: str, type_name: str) -> str:
 
 
 def _exact_query(connection: Connection, sql: str) -> tuple[str, Callable[[Rows], Rows]]:
-    """With it comes what gives its rows the names and types of the query as it was written."""
+    """Return a query that gives exact values, and a function that puts back the original names and types."""
     # Spark has none of these values, and each warehouse's adapter looks after its own.
     if not is_duckdb(connection):
         return sql, lambda rows: rows

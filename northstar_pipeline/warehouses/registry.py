@@ -15,7 +15,7 @@ from northstar_pipeline.warehouses.protocol import RemoteWarehouse
 
 @dataclass(frozen=True)
 class _Adapter:
-    """`dialect` also names the adapter's package, and the extra that installs its driver."""
+    """A kind of warehouse. `dialect` also names the adapter's package, and the extra that installs its driver."""
 
     dialect: str
     title: str

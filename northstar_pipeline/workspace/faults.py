@@ -9,7 +9,7 @@ from northstar_pipeline.model.secrets import redact
 
 
 def as_northstar_error(error: Exception, home: Path | None) -> NorthstarError:
-    """A fault in Northstar itself leaves its traceback in `home`, where there is one."""
+    """Give any exception a label and a message. A fault in Northstar itself leaves its traceback in `home`, if any."""
     if isinstance(error, NorthstarError):
         return error
     if isinstance(error, OSError):

@@ -87,7 +87,7 @@ def adopt(workspace: Workspace, dataset: Dataset, file_digest: str) -> None:
 
 
 def hold_for_review(workspace: Workspace, dataset: Dataset, definition: Definition) -> None:
-    """The draft goes to the file alone, where it is a pending change like any other."""
+    """Write a draft to its file alone, where it is a pending change like any other."""
     workspace.catalog.mirrors.save(Mirror(dataset.id, held=definition))
     _save(workspace, dataset, file_of(dataset, definition))
 

@@ -40,7 +40,7 @@ class _Place:
 
 @dataclass(frozen=True)
 class _Identity:
-    """A copy keeps the original's `origin`, and gets an `id` of its own."""
+    """Which workspace this is. A copy keeps the original's `origin`, and gets an `id` of its own."""
 
     origin: str
     id: str

@@ -20,7 +20,7 @@ TestRows = list[dict[str, Any]] | str
 
 @dataclass(frozen=True)
 class UnitTest:
-    """`given` is by table, such as `processed.orders`."""
+    """Given rows, and expected ones. `given` is by table, such as `processed.orders`."""
 
     name: str
     given: dict[str, TestRows]
@@ -37,7 +37,7 @@ def folder_of(project: str) -> Path:
 
 
 def paths_by_dataset(root: Path, project: str) -> dict[str, list[Path]]:
-    """`revenue.toml` tests results.revenue. Any other dataset's file has its whole name."""
+    """Return the test files by dataset. `revenue.toml` tests results.revenue; any other's file has its whole name."""
     found = defaultdict(list)
     for path in sql_files.files_below(root, folder_of(project), "**/*.toml"):
         found[path.stem.lower() if "." in path.stem else f"{Layer.RESULTS}.{path.stem.lower()}"].append(path)
@@ -81,7 +81,7 @@ def render(tests: list[UnitTest]) -> str:
 
 
 def _by_table(given: dict[str, dict[str, TestRows] | TestRows]) -> dict[str, TestRows]:
-    """A table's name is a dotted key, or one key in quotes."""
+    """Flatten the given rows by table, whose name is a dotted key, or one key in quotes."""
     tables: dict[str, TestRows] = {}
     for key, value in given.items():
         tables |= {f"{key}.{name}": rows for name, rows in value.items()} if isinstance(value, dict) else {key: value}

@@ -28,7 +28,7 @@ Connector = Callable[[], AbstractContextManager[Any]]
 
 
 class Workspace:
-    """`connector` supplies the lake's DuckDB connections; a Dagster run passes its resource."""
+    """An open workspace. `connector` supplies the lake's DuckDB connections; a Dagster run passes its resource."""
 
     def __init__(self, root: Path, connector: Connector | None = None) -> None:
         self.root = root
@@ -160,7 +160,7 @@ class Workspace:
         follow_source_teams(self.catalog, {name: source.teams for name, source in settings.sources.items()})
 
     def _follow_move(self) -> None:
-        """Iceberg metadata holds absolute paths, so a workspace that was moved or copied gets its own."""
+        """Give a moved or copied workspace metadata of its own, since Iceberg's holds absolute paths."""
         if self.settings.lake.is_remote or self.catalog.facts.get("home") == str(self.home):
             return
         with self.catalog.lock("move"):
@@ -177,7 +177,7 @@ class Workspace:
                 self.catalog.facts.set("home", str(self.home))
 
     def _refuse_second_folder(self, old: Path) -> None:
-        """A PostgreSQL catalog is not copied with the folder, so two folders would take its tables from each other."""
+        """Refuse a copy that shares a PostgreSQL catalog, since two folders would take its tables from each other."""
         has_moved = (self.home / "lake" / "tables").exists() and (not old.exists() or old.samefile(self.home))
         if self.catalog_url and not has_moved:
             raise SettingsError(

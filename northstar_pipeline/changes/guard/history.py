@@ -14,7 +14,7 @@ _ACCEPTED_MARGIN = 1.5
 
 
 class History:
-    """`changes` are those that the source made: a rollback or an edit of the query says nothing about it."""
+    """A table's earlier `changes`, as far as its source made them. Rollbacks and edits say nothing about it."""
 
     def __init__(self, publications: Sequence[Publication]) -> None:
         self.publications = publications

@@ -29,7 +29,7 @@ _EXPANDING = frozenset({"UNNEST", "UNLIST", "EXPLODE", "GENERATE_SUBSCRIPTS", "R
 
 @dataclass(frozen=True)
 class QueryForm:
-    """`problem` completes "The query …". `direct` says that it is one SELECT."""
+    """A query's form. `problem` completes "The query …". `direct` says that it is one SELECT."""
 
     problem: str | None
     direct: bool = False

@@ -25,7 +25,7 @@ Pair = tuple[str | None, str | None]
 
 @dataclass
 class Measure:
-    """`filled` counts the raw cells that are not NULL, and `kept` the same in the result.
+    """What a query did to one column. `filled` counts the raw cells that are not NULL, and `kept` the result's.
 
     `nulls_filled` counts the NULLs that became values, and `nonzero` the percentages whose scale shows in the result.
     """

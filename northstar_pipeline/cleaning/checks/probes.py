@@ -12,7 +12,7 @@ from northstar_pipeline.model.sqltext import quote_text
 
 @dataclass(frozen=True)
 class Probe:
-    """`before` and `after` are expressions over `source`, which has a row for each raw row.
+    """One column, raw and cleaned. `before` and `after` are expressions over `source`, with a row for each raw row.
 
     `output` is its name in the result. `literals` are the texts that its expression may name, and `read` says
     whether the query reads the raw column.

@@ -74,7 +74,7 @@ VALUE_CHECKS: tuple[Check, ...] = (no_emptied_column, no_value_loss, stable_form
 
 
 def outcome(check: str, faults: Sequence[Fault], *, refresh: bool) -> CheckResult:
-    """Only a proposal is told how to change the query: on a refresh, it is the data that changed."""
+    """Turn a check's faults into its result. On a refresh the data changed, so only a proposal is told to change."""
     if not faults:
         return CheckResult(check, passed=True)
     named = faults[:_MOST_COLUMNS_NAMED]

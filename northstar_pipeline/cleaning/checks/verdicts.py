@@ -104,7 +104,7 @@ class Judge:
         return CellVerdict.JUNK if result is None else CellVerdict.KEPT
 
     def _text(self, text: str, result: str | None) -> CellVerdict:
-        """Text may be rewritten freely, but not emptied, and a number or a date that stays text is still itself."""
+        """Judge a text result. It may be rewritten but not emptied, and a number or a date must keep its value."""
         if result is None or not result.strip(WHITESPACE):
             return CellVerdict.JUNK
         if text.isdigit() and result.isdigit():
@@ -265,7 +265,7 @@ class Judge:
         return CellVerdict.DROPPED if result is None else CellVerdict.ALTERED
 
     def _centuries(self, value: datetime, layout: str) -> list[datetime]:
-        """A query may know that a two-digit year is a century earlier, and must where the column's years show it."""
+        """Return a two-digit year's readings: also a century earlier, or only so if the column's years show it."""
         if "%y" not in layout or value.year < _FIRST_YEAR_OF_CENTURY or value.date() == _LONE_LEAP_DAY:
             return [value]
         earlier = value.replace(year=value.year - 100)
@@ -282,7 +282,7 @@ class Judge:
 
 
 def _real_date(moment: Moment | None) -> bool:
-    """Nearly any impossible 31/02/24 is real when read year first, so that order alone does not count."""
+    """Whether it is a real date, day or month first. Year first does not count, since nearly any 31/02/24 passes so."""
     return moment is not None and any(order in moment.readings for order in ORDERS[:2])
 
 
@@ -300,7 +300,7 @@ def _is_part(result: Decimal, text: str) -> bool:
 
 
 def _one_number(text: str) -> Decimal | None:
-    """Without its sign."""
+    """Read a number in one of the rare spellings, without its sign."""
     digits = text.lstrip("-+−")
     if not _RARE_SPELLING.fullmatch(digits):
         return None

@@ -20,7 +20,7 @@ from northstar_pipeline.model.cleaning import ColumnFormat, FormatKind
 
 
 def decide(cells: Cells, context: Context, trials: Mapping[str, Trials]) -> Decision:
-    """`trials` has the outcome of reading each family of `date_candidates` on all rows."""
+    """Decide a column's format. `trials` has the outcome of reading each family of `date_candidates` on all rows."""
     if not cells.groups:
         return Decision(ColumnFormat(FormatKind.EMPTY))
     decision = as_dates(cells, context, trials) or as_numbers(cells, context) or _as_booleans(cells)

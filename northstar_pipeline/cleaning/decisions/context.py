@@ -48,14 +48,14 @@ class Context:
         return f"{topic}_{self.group.name}" if self.group.name else topic
 
     def answer(self, topic: str) -> str | None:
-        """An answer for the whole table also holds for the files that are in doubt, unless they have semicolons."""
+        """Return a person's answer. One for the whole table also holds for doubtful files without semicolons."""
         general = None if self.group.raw.hints_decimal_comma else self.answers.get(topic)
         return self.answers.get(self.question_id(topic), general)
 
 
 @dataclass(frozen=True)
 class Decision:
-    """`note` says why a column stays text, without any cell's value."""
+    """A column's format, with its doubts. `note` says why a column stays text, without any cell's value."""
 
     format: ColumnFormat
     note: str = ""

@@ -128,7 +128,7 @@ def _may_be_swapped(cells: Cells, context: Context) -> bool:
 
 
 def _in_its_century(cells: Cells, context: Context, format_: ColumnFormat, latest: int) -> Decision:
-    """`latest` is the last two-digit year, as read from 1969."""
+    """Decide the century, or ask for it. `latest` is the last two-digit year, as read from 1969."""
     assert format_.date is not None
     topic = f"century_of_{cells.name}"
     setting = context.settings.conventions(context.table, cells.name).first_year

@@ -15,7 +15,7 @@ KEEP_TEXT = Choice("text", "Leave the values as text.")
 
 
 def ask(cells: Cells, context: Context, topic: str, doubt: str, choices: Sequence[Choice]) -> Decision:
-    """The column stays text until the question is answered. `doubt` completes "The values can be read as …"."""
+    """Keep the column as text until a question is answered. `doubt` completes "The values can be read as …"."""
     note = f"Its values can be read as {doubt}, so it stays text."
     text = as_text(cells, context, note)
     if context.answer(topic) == KEEP_TEXT.name:

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from northstar_pipeline.cleaning.decisions.file_signs import count_by_file
+from northstar_pipeline.cleaning.decisions.file_counts import count_by_file
 from northstar_pipeline.cleaning.types import TEXT
 from northstar_pipeline.model.cleaning import ColumnFormat, Convention, RawTable
 from northstar_pipeline.model.loads import DECIMAL_COMMA_COLUMN, FILE_COLUMN
@@ -42,7 +42,7 @@ _MOST_SERIES = 8
 
 @dataclass(frozen=True)
 class FileGroup:
-    """`raw` has its condition. `name` ends the ids of its questions. Files that are in doubt are named in `files`."""
+    """Files that write values alike. `raw` has their condition, `name` ends their question ids, `files` are unsure."""
 
     raw: RawTable
     name: str
@@ -181,7 +181,7 @@ def _by_series(files: Iterable[_File]) -> list[list[_File]]:
 
 
 def _group(raw: RawTable, own: Sequence[_File], files: Sequence[_File]) -> FileGroup:
-    """A whole series is named by its pattern, so that its next file needs no new query."""
+    """Make a group of files. A whole series is named by its pattern, so that its next file needs no new query."""
     first, paths = own[0], {file.path for file in own}
     others = {file.series for file in files if file.has_semicolons == first.has_semicolons and file.path not in paths}
     tests = []

@@ -135,7 +135,7 @@ def _likely_mark(cells: Cells, context: Context) -> Convention | None:
 
 
 def _exceeds_degrees(cells: Cells) -> bool:
-    """Coordinates keep their decimal point in any file, and none is as large as 193.205."""
+    """Whether an ambiguous number, such as 193.205, is too large for a coordinate, which would keep its point."""
     doubtful = (numeral for numeral in cells.numerals if numeral.ambiguous)
     return any(numeral.readings[Convention.POINT].value > _MOST_DEGREES for numeral in doubtful)
 
@@ -157,7 +157,7 @@ def _looks_grouped(cells: Cells) -> bool:
 
 
 def _doubts_the_grouping(cells: Cells) -> bool:
-    """Whoever writes 12000 does not group thousands, and percentages are seldom that large."""
+    """Whether thousands are unlikely to be grouped: a number is written like 12000, or is a percentage."""
     return any(numeral.unit == PERCENT or re.search("[0-9]{4}", numeral.text) for numeral in cells.numerals)
 
 

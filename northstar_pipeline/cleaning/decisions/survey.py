@@ -26,7 +26,7 @@ from northstar_pipeline.warehouses.protocol import Connection
 
 @dataclass(frozen=True)
 class Survey:
-    """`types` has the type that each column would get, and `summary` a line about each, without any cell's value."""
+    """The rules' decisions for a table. `summary` has a line about each column, without any cell's value."""
 
     raw: RawTable
     decisions: dict[str, Decision]
@@ -43,7 +43,7 @@ def data_columns(raw: RawTable) -> list[Column]:
 def survey_columns(
     connection: Connection, raw: RawTable, settings: CleaningSettings, names: Collection[str], known: Cleaning
 ) -> Survey:
-    """`known` has a person's answers, and the formats of the other columns, which hint at how these are written."""
+    """Decide these columns' formats. `known` has a person's answers, and the other columns' formats as hints."""
     columns = [column for column in data_columns(raw) if column.name in names]
     others = [format_ for name, format_ in known.formats.items() if name not in names]
     cells, decisions = _decide(connection, FileGroup(raw, ""), settings, names, others, known.answers)

@@ -34,7 +34,7 @@ class Cells:
         return tuple(sorted(marked | self._suppression_letters(marked)))
 
     def _suppression_letters(self, marked: set[str]) -> set[str]:
-        """X beside 1 to 22 is a chromosome, and C beside 101 is a room. Beside 1,250 both are suppressed figures."""
+        """Return the letters that stand for suppressed figures, as beside 1,250. X beside 1 to 22 is a chromosome."""
         texts = {group.least for group in self.groups} - marked
         letters = texts & SUPPRESSION_LETTERS
         if not letters or names_identifier(self.name) or not all(map(read_numeral, texts - letters)):

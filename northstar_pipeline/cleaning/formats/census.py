@@ -148,7 +148,7 @@ def _pattern(shape: str) -> str:
 
 
 def _bare(text: str) -> str:
-    """Testing each end is several times cheaper than a replacement that finds nothing."""
+    """Write SQL that strips padding. Testing each end first is several times cheaper than replacing nothing."""
     padded = rf"regexp_matches({text}, '^[\s\pZ]') OR regexp_matches({text}, '[\s\pZ]$')"
     return f"CASE WHEN {padded} THEN {stripped(text)} ELSE {text} END"
 

@@ -78,7 +78,7 @@ def date_readers(text: str, date: DateFormat) -> list[str]:
 
 
 def is_zoned(layout: str) -> bool:
-    """The zone word "z" also finds the directive %z."""
+    """Whether a layout has a time zone. The zone word "z" also finds the directive %z."""
     return any(word in layout for word in ZONE_WORDS)
 
 

@@ -27,7 +27,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Trials:
-    """`either` counts the dates that are real when read day first or month first."""
+    """How the dates read in each order. `either` counts the dates that are real when read day first or month first."""
 
     by_order: Mapping[Convention, Trial]
     either: int

@@ -163,7 +163,7 @@ def holds_labels(name: str, numerals: Sequence[Numeral]) -> bool:
 
 
 def _names_label(name: str) -> bool:
-    """Against decimals only a plain word counts: pk, cd and lipid also name measurements."""
+    """Whether a name plainly marks a label. `pk`, `cd` and `lipid` do not, since they also name measurements."""
     words = name.lower().split("_")
     plain = (_ID | _CODE | _VERSION) - {"pk", "fk", "cd", "cod", "key"}
     return words[-1] in plain or words[0] in plain - _VERSION or words[-1].endswith("code")

@@ -90,7 +90,7 @@ def _signed(number: NumberFormat, mark: Convention, sign: str) -> str:
 
 
 def _framed(number: NumberFormat, mark: Convention, left: str, right: str) -> str:
-    """The unit may stand inside the frame or outside it."""
+    """Write the pattern of a number between `left` and `right`, with its unit inside them or outside."""
     before, after, space = _affixes(number)
     opening = f"{before}{left}{space}{before}" if left else before
     closing = f"({after}{space}{right}|{space}{right}{after})" if after else space + right

@@ -136,7 +136,7 @@ def widen_numbers(old: ColumnFormat, numerals: Sequence[Numeral], *, hints_comma
 
 
 def _same_unit(old: str, new: str) -> bool:
-    """A currency may come or go, since bare amounts are in it too. Bare numbers are no percentages or measures."""
+    """Whether two units agree. A currency may come or go, but bare numbers are no percentages or measures."""
     return old == new or (not (old and new) and old + new not in (PERCENT, *MEASURES))
 
 

@@ -9,7 +9,7 @@ from northstar_pipeline.model.sqltext import quote_name
 
 
 class Authorship:
-    """`direct` says that the query is one SELECT straight from its table, so that a name there is the raw column."""
+    """Who wrote each column. `direct` says that the query is one SELECT from its table, so a name is a raw column."""
 
     def __init__(self, sql: str, renames: Mapping[str, str], *, direct: bool) -> None:
         lists = select_lists(sql)

@@ -43,7 +43,7 @@ class Item:
 
 @dataclass(frozen=True)
 class ItemList:
-    """`start` and `end` are its place in the query, or in its star's body. `tail` follows the last item."""
+    """A SELECT list. `start` and `end` are its place in the query or its star's body. `tail` follows the last item."""
 
     start: int
     end: int
@@ -125,7 +125,7 @@ def _words(sql: str) -> list[str]:
 
 
 def _below(remark: str, text: str) -> str:
-    """A comment runs to the end of its line, so nothing may follow it there."""
+    """Put the text on a new line if a comment comes before it."""
     return f"\n{text}" if remark and not text.startswith(("\n", "\r")) else text
 
 

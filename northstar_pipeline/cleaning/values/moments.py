@@ -48,7 +48,7 @@ _CLOCK_PLACE = "\0"
 
 @dataclass(frozen=True)
 class Moment:
-    """`layouts` has each order that fits the text's shape, and `readings` those that also give a real date.
+    """A date's text, parsed. `layouts` has each order that fits its shape, and `readings` those that give a real date.
 
     `family` is the separator of a date whose order is open. `exact` is false when it is finer than microseconds.
     """

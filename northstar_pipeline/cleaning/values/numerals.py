@@ -67,7 +67,7 @@ class ParsedNumber:
 
 @dataclass(frozen=True)
 class Numeral:
-    """`text` is without its `footnote` mark. `ending` is a multiple, CR or DR, and the readings include it."""
+    """A number's text, parsed, without its `footnote`. `ending` is a multiple, CR or DR, and is in the readings."""
 
     text: str
     readings: dict[Convention, ParsedNumber]

@@ -32,7 +32,7 @@ _WORD = re.compile(r"°?[^\W\d]+(?:/h|\$|[23]\b)?|\S")
 
 @dataclass(frozen=True)
 class Quantity:
-    """`numeral` is the digits alone, and `unit` is empty unless it is a known one.
+    """A number within a text. `numeral` is the digits alone, and `unit` is empty unless it is a known one.
 
     `alone` says that nothing else is written beside the number, its sign, its multiple and its unit.
     """

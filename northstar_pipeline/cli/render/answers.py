@@ -23,7 +23,7 @@ def show(answer: "Answer") -> None:
 
 
 def show_rows(columns: Sequence[Column], rows: Sequence[Sequence[Any]]) -> None:
-    """A wide table is printed in several blocks, so that no value is cut."""
+    """Print rows. A wide table is printed in several blocks, so that no value is cut."""
     cells = [[cell(value) for value in row] for row in rows]
     blocks: list[list[int]] = []
     room = 0

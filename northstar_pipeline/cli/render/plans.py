@@ -77,7 +77,7 @@ def _show_step(step: Step, project: str) -> None:
 
 
 def _show_problems(step: Step, project: str | None) -> None:
-    """They come last, where the eye rests. Among several datasets, each is named."""
+    """Print why a step was refused. With `project`, each line names its dataset."""
     name = f" {step.dataset.name.seen_from(project)}" if project else ""
     for problem in step.problems:
         text.say(f"Refused{name} ({problem.check}): {problem.detail}", "red")

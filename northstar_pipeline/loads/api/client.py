@@ -48,7 +48,7 @@ class ApiResponse:
 
 
 def shown(url: httpx.URL) -> str:
-    """Without the query, where a key may be under any name."""
+    """Return a URL for messages. Its query is left out, since a key may be there under any name."""
     return redact(f"{url.scheme}://{url.netloc.decode()}{url.path}")
 
 

@@ -46,7 +46,7 @@ def ways_to_try(first: Page, settings: ApiSettings) -> Iterator[ApiSettings]:
 
 
 def _cursor_params(key: str) -> list[str]:
-    """`next_cursor` is sent back as `cursor`, and `nextPageToken` as `pageToken` or under its own name."""
+    """List the parameters that may take a cursor back: `cursor` for `next_cursor`, `pageToken` for `nextPageToken`."""
     rest = re.sub(r"(?i)^(?:x-)?next[-_]?", "", key)
     stem = rest if key[0].isupper() else rest[:1].lower() + rest[1:]
     return [param for param in dict.fromkeys([stem, key, *_USUAL_CURSOR_PARAMS]) if param]

@@ -40,7 +40,7 @@ _DEEPEST = 4
 
 @dataclass(frozen=True)
 class PageHints:
-    """Keys are as the API spells them."""
+    """What a reply says about further pages. Keys are as the API spells them."""
 
     link: str | None = None
     cursor: str | None = None
@@ -150,7 +150,7 @@ def _entries(value: object, record_path: str, is_about_pages: bool = True, depth
 
 
 def _unwrapped(entry: _Entry) -> list[_Entry]:
-    """`next` may be an object with a link or a cursor. Beside a cursor, a bare query would drop the URL's filters."""
+    """Take the link or cursor out of a `next` object. Beside a cursor, a bare query would drop the URL's filters."""
     if not isinstance(entry.value, dict):
         return [entry]
     parts = [_Entry(key, value) for key, value in entry.value.items() if value]

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from northstar_pipeline.loads.databases.address import sqlite_path
 from northstar_pipeline.loads.databases.selection import SelectedColumn
-from northstar_pipeline.loads.databases.table import DatabaseTable, OpenTable, Request
+from northstar_pipeline.loads.databases.table import DatabaseTable, OpenTable, ReadRequest
 from northstar_pipeline.model.errors import PassingError, SourceError
 from northstar_pipeline.model.loads import SourceTable
 from northstar_pipeline.model.sqltext import quote_name, quote_text
@@ -37,7 +37,7 @@ def table_keys(url: str) -> list[SourceTable]:
 
 @contextmanager
 def snapshot(url: str) -> Iterator[OpenTable]:
-    """No program can write to the file while it is open, so all tables are of one moment."""
+    """Open the file. No program can write to it meanwhile, so all tables are of one moment."""
     with _opened(url) as connection:
         yield partial(_table, connection, url)
 
@@ -84,14 +84,14 @@ class _Table(DatabaseTable):
         return self.connection.execute(query).fetchall()
 
     @contextmanager
-    def batches(self, condition: str, request: Request) -> Iterator[pa.RecordBatchReader]:
+    def batches(self, condition: str, request: ReadRequest) -> Iterator[pa.RecordBatchReader]:
         query = f"SELECT {', '.join(column.expression for column in self.columns)} FROM {self.name} WHERE {condition}"
         yield self.connection.sql(query).to_arrow_reader(_BATCH_ROWS)
 
 
 @contextmanager
 def _opened(url: str) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A view in the file gets no way to other files."""
+    """Open the file read-only, so that its views cannot reach other files."""
     path = sqlite_path(url).absolute()
     if not path.is_file():
         raise SourceError(f"There is no DuckDB file at {path}. Put it back, or correct the source's URL.")

@@ -15,7 +15,7 @@ from northstar_pipeline.loads.databases.address import server_address
 from northstar_pipeline.loads.databases.selection import SelectedColumn
 from northstar_pipeline.loads.databases.server_types import mysql_column
 from northstar_pipeline.loads.databases.spool import spooled
-from northstar_pipeline.loads.databases.table import DatabaseTable, OpenTable, Request
+from northstar_pipeline.loads.databases.table import DatabaseTable, OpenTable, ReadRequest
 from northstar_pipeline.model.database_url import mysql_arguments
 from northstar_pipeline.model.errors import PassingError, SourceError
 from northstar_pipeline.model.loads import ForeignKey, SourceTable
@@ -104,7 +104,7 @@ class _Table(DatabaseTable):
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
         return _rows(self.cursor, query)
 
-    def batches(self, condition: str, request: Request) -> AbstractContextManager[pa.RecordBatchReader]:
+    def batches(self, condition: str, request: ReadRequest) -> AbstractContextManager[pa.RecordBatchReader]:
         self.cursor.execute(f"SELECT {_csv_line(self.columns)} FROM {self.name} WHERE {condition}")
         return spooled(_lines(self.cursor, self.name), self.columns, request)
 

@@ -13,7 +13,7 @@ from northstar_pipeline.loads.databases.address import server_address
 from northstar_pipeline.loads.databases.selection import SelectedColumn
 from northstar_pipeline.loads.databases.server_types import postgres_column
 from northstar_pipeline.loads.databases.spool import spooled
-from northstar_pipeline.loads.databases.table import DatabaseTable, OpenTable, Request
+from northstar_pipeline.loads.databases.table import DatabaseTable, OpenTable, ReadRequest
 from northstar_pipeline.model.database_url import postgres_arguments
 from northstar_pipeline.model.errors import NorthstarError, PassingError, SourceError
 from northstar_pipeline.model.loads import ForeignKey, SourceTable
@@ -126,7 +126,7 @@ class _Table(DatabaseTable):
         return self.connection.execute(query.encode()).fetchall()
 
     @contextmanager
-    def batches(self, condition: str, request: Request) -> Iterator[pa.RecordBatchReader]:
+    def batches(self, condition: str, request: ReadRequest) -> Iterator[pa.RecordBatchReader]:
         query = f"SELECT {self._selected} FROM {self.name} WHERE {condition}"
         with closing(_lines(self.connection, query)) as lines, spooled(lines, self.columns, request) as batches:
             yield batches

@@ -11,7 +11,7 @@ OPEN_DECIMAL = pa.decimal256(76, MOST_DIGITS)
 
 @dataclass(frozen=True)
 class SelectedColumn:
-    """`expression` selects the column as text that reads as `type`. Bytes are selected as hexadecimal."""
+    """A column to read. `expression` selects it as text that reads as `type`, and bytes as hexadecimal."""
 
     name: str
     declared_type: str

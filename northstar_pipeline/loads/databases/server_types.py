@@ -43,7 +43,7 @@ _MYSQL = {
 
 
 def postgres_column(name: str, declared: str, base: str, precision: int | None, scale: int | None) -> SelectedColumn:
-    """`base` is the name in `pg_type`, or "nested" for arrays and composites."""
+    """Say how a column is selected. `base` is the name in `pg_type`, or "nested" for arrays and composites."""
     template, kind = _POSTGRES.get(base, ("{}", pa.string()))
     if base == "numeric":
         kind = decimal_type(precision, scale)

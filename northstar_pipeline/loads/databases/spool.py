@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from northstar_pipeline.loads.databases.selection import MOST_DIGITS, OPEN_DECIMAL, SelectedColumn
-from northstar_pipeline.loads.databases.table import Request
+from northstar_pipeline.loads.databases.table import ReadRequest
 from northstar_pipeline.model.errors import PlatformError, SourceError
 
 _BATCH_BYTES = 4 << 20
@@ -66,7 +66,7 @@ class _Fit:
 
 @contextmanager
 def spooled(
-    lines: Iterable[bytes | bytearray | memoryview], columns: Sequence[SelectedColumn], request: Request
+    lines: Iterable[bytes | bytearray | memoryview], columns: Sequence[SelectedColumn], request: ReadRequest
 ) -> Iterator[pa.RecordBatchReader]:
     """Reads all of `lines` on entry. In them, NULL is an empty field and the empty text is `""`."""
     fits = [_Fit(column.type, holds=column.name not in request.text_columns) for column in columns]

@@ -14,7 +14,7 @@ import pyarrow as pa
 from northstar_pipeline.loads.databases.address import sqlite_path
 from northstar_pipeline.loads.databases.selection import SelectedColumn
 from northstar_pipeline.loads.databases.sqlite_types import fitting_type, survey, to_array
-from northstar_pipeline.loads.databases.table import DatabaseTable, OpenTable, Request
+from northstar_pipeline.loads.databases.table import DatabaseTable, OpenTable, ReadRequest
 from northstar_pipeline.model.errors import PassingError, SourceError
 from northstar_pipeline.model.loads import ForeignKey, SourceTable
 from northstar_pipeline.model.sqltext import quote_name
@@ -51,7 +51,7 @@ def table_keys(url: str) -> list[SourceTable]:
 
 @contextmanager
 def snapshot(url: str) -> Iterator[OpenTable]:
-    """Only a file with a write-ahead log can be read for long without blocking writers. Any other is copied first."""
+    """Open the file at one moment. Without a write-ahead log it is copied first, so that writers are not blocked."""
     with ExitStack() as stack:
         connection = stack.enter_context(_opened(url))
         with _explained(url):
@@ -115,7 +115,7 @@ class _Table(DatabaseTable):
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
         return self.connection.execute(query).fetchall()
 
-    def batches(self, condition: str, request: Request) -> AbstractContextManager[pa.RecordBatchReader]:
+    def batches(self, condition: str, request: ReadRequest) -> AbstractContextManager[pa.RecordBatchReader]:
         query = f"SELECT {', '.join(column.expression for column in self.columns)} FROM {self.name} WHERE {condition}"
         schema = pa.schema([(column.name, column.type) for column in self.columns])
         return nullcontext(

@@ -26,7 +26,7 @@ _SECONDS = {
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     scratch: Path
     has_cursor: bool = False
     # Columns that raw already holds as text. New rows must be spelled as the old ones were.
@@ -35,7 +35,7 @@ class Request:
 
 @dataclass(frozen=True)
 class DatabaseTable(ABC):
-    """`name` is quoted for the database. Keys use the source's column names."""
+    """A table to read. `name` is quoted for the database. Keys use the source's column names."""
 
     name: str
     columns: tuple[SelectedColumn, ...]
@@ -52,7 +52,7 @@ class DatabaseTable(ABC):
     def fetch(self, query: str) -> list[tuple[Any, ...]]: ...
 
     @abstractmethod
-    def batches(self, condition: str, request: Request) -> AbstractContextManager[pa.RecordBatchReader]: ...
+    def batches(self, condition: str, request: ReadRequest) -> AbstractContextManager[pa.RecordBatchReader]: ...
 
     @property
     def is_stored(self) -> bool:
@@ -90,7 +90,7 @@ class DatabaseTable(ABC):
         return Checksums(column, width, dict(sorted(ranges.items())))
 
     @contextmanager
-    def extract(self, request: Request, condition: str = "1 = 1") -> Iterator[Extract]:
+    def extract(self, request: ReadRequest, condition: str = "1 = 1") -> Iterator[Extract]:
         with self.batches(condition, request) as batches:
             declared = tuple(column.declared_type for column in self.columns)
             yield Extract(batches, declared, self.primary_key, self.foreign_keys)

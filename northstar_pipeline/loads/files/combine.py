@@ -15,7 +15,7 @@ _BRANCHES = 100
 
 
 def combine(parts: Mapping[str, Reading], connection: LakeConnection) -> Reading:
-    """`parts` are by path. A column whose type differs between them becomes text, which loses nothing."""
+    """Combine readings, given by path. A column whose type differs between them becomes text, which loses nothing."""
     filled = {path: part for path, part in parts.items() if part.headers}
     headers: dict[str, str] = {}
     names = names_by_file(filled)

@@ -81,7 +81,7 @@ def _is_well_formed(path: Path, encoding: str, dialect: Dialect, escape: str | N
 
 
 def _has_even_tabs(path: Path, encoding: str) -> bool:
-    """Tab-separated text is often written with no quoting at all. Then each line is one record."""
+    """Whether every line has as many tabs, as in tab-separated text that is written with no quoting."""
     with open_text(path, encoding) as text:
         return len({line.count("\t") for line in read_lines(text) if line.strip()}) == 1
 

@@ -15,7 +15,7 @@ _LOOSE_QUOTES = (re.compile(rb'" (?<=[^",;|\t\n]" ) *"'), re.compile(rb'  (?<=[,
 
 
 class Row(NamedTuple):
-    """`line` is where it starts, from 1."""
+    """A row's cells. `line` is where it starts, from 1."""
 
     line: int
     cells: list[str]
@@ -30,7 +30,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Dialect:
-    """With no delimiter each line is one field, and with no quote no character is special."""
+    """How a file is split. With no delimiter each line is one field, and with no quote no character is special."""
 
     delimiter: str
     quote: str = '"'
@@ -72,7 +72,7 @@ class Splitter:
                 yield Row(number, self._well_formed(line) or self._split(number, line, numbered))
 
     def _well_formed(self, line: str) -> list[str] | None:
-        """The standard library is several times faster, on the lines that it reads the same way."""
+        """Split a line with the standard library, which is faster, if it would read the line the same way."""
         if self._strict is None or f"{self._delimiter} " in line or line[0] == " ":
             return None
         try:

@@ -56,7 +56,7 @@ class FileKey:
 
 @dataclass(frozen=True)
 class Folder:
-    """`pattern` is the rest of the source's URL below `base`: a glob, one file's name, or None for everything."""
+    """A source's files. `pattern` is the rest of its URL below `base`: a glob, a file's name, or None for all."""
 
     source: SourceSettings
     base: Path
@@ -111,7 +111,7 @@ class Folder:
         return not any(entry.files for entry in self.source.entries(name))
 
     def series_answer(self, name: str) -> str | None:
-        """The answer may have been given for any of the source's tables."""
+        """Return the answer on a series, which may have been given for any of the source's tables."""
         answers = (layer.answers.get(series_question_id(name)) for layer in (self.source, *self.source.table.values()))
         return next(filter(None, answers), None)
 

@@ -131,7 +131,7 @@ def find_group_columns(rows: Sequence[Row], columns: Columns, *, is_report: bool
 
 
 def filled_down(rows: Sequence[Row], group_columns: Sequence[int]) -> list[Row]:
-    """A label holds until the next one in its column, or in a column to its left."""
+    """Repeat each group's label down to the next one in its column, or in a column to its left."""
     labels = [""] * len(group_columns)
     result = []
     for row in rows:

@@ -40,7 +40,7 @@ _ANSWERS = frozenset({"yes", "no", "true", "false"})
 
 @dataclass(frozen=True)
 class Top:
-    """`header` is empty for a table that has none. `is_doubtful` says that its first row could be read either way."""
+    """The rows above the records. `header` may be empty. `is_doubtful` says that the first row reads either way."""
 
     titles: Sequence[Row]
     header: Sequence[Row]
@@ -57,7 +57,7 @@ class Top:
 
 
 def find_top(rows: Sequence[Row]) -> Top:
-    """`rows` are the first of a file or of a further table, and none is blank."""
+    """Find the header. `rows` are the first of a file or of a further table, and none is blank."""
     index = find_start(rows)
     first = Comparison(rows[index], rows[index + 1 :])
     is_record, is_doubtful = _is_record(first)

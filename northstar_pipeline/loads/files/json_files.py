@@ -42,7 +42,7 @@ def read_json(path: Path, settings: ReadSettings, scratch: Path, *, lines: bool)
 
 
 class _JsonFile:
-    """A long object is read twice: as an outline that shows where its table is, and then for the table's records."""
+    """Reads one file. A long object is read twice: as an outline that shows its table's place, then for records."""
 
     def __init__(self, path: Path, encoding: str, record_path: str | None, opened: ExitStack) -> None:
         self._path, self._encoding, self._record_path, self._opened = path, encoding, record_path, opened
@@ -116,7 +116,7 @@ def find_table(document: object, record_path: str | None) -> tuple[str, object, 
 def table_records(
     path: str, found: object, passed: dict[str, Any], set_aside: list[str], items: Iterable[object] | None = None
 ) -> Iterable[object]:
-    """`items` are all the items of a list of which `found` is only a sample."""
+    """Return the records of what was `found`. `items` are all the items of a list of which `found` is only a sample."""
     records: Iterable[object] = ()
     if isinstance(found, dict):
         records = from_object(found)

@@ -20,7 +20,7 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 def from_list(items: Iterable[object], set_aside: list[str]) -> Iterator[object]:
-    """The items may be pages of records, rows under a header, or a summary followed by the records."""
+    """Yield a list's records. It may hold pages, rows under a header, or a summary followed by the records."""
     rest = iter(items)
     head = list(islice(rest, _SAMPLE))
     if len(head) == 2 and isinstance(head[0], dict) and is_page(head[1]):
@@ -108,7 +108,7 @@ def _is_frame(table: dict[str, Any]) -> bool:
 
 
 def from_object(table: dict[str, Any]) -> Iterable[object]:
-    """It may hold a list for each column, an object for each column, or a record for each key. Or it is one record."""
+    """Return an object's records. It has a list or an object for each column, a record for each key, or is one."""
     members = list(table.values())
     if _is_columns(table):
         return (dict(zip(table, values, strict=True)) for values in zip(*members, strict=True))

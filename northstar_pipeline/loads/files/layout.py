@@ -65,7 +65,7 @@ class Wanted:
 
 @dataclass
 class FoundTable:
-    """`records` can be read once, and only before the next table is asked for. `aside` is whole after that."""
+    """A table in a file. `records` can be read once, before the next table is taken. `aside` is whole after that."""
 
     top: Top
     sample: Sequence[Row]
@@ -87,7 +87,7 @@ class FoundTable:
 
 
 def find_tables(rows: Iterable[Row], settings: ReadSettings) -> Iterator[FoundTable]:
-    """`rows` are not blank."""
+    """Yield the tables among rows, none of which is blank."""
     stream = _Lookahead(rows)
     comments = sum(1 for _ in takewhile(is_comment, stream.peek(SAMPLE_ROWS)))
     head = stream.peek(SAMPLE_ROWS + (settings.header_row or (MOST_COMMENTS if comments > 20 else comments)))
@@ -245,7 +245,7 @@ class _Body:
         return [] if lines and row.follows_blank(lines[-1]) else lines
 
     def _starts_table(self, row: Row, below: Sequence[Row], is_titled: bool, is_apart: bool) -> bool:
-        """A record can have words for amounts too, so it takes two signs besides, or three in a table of text."""
+        """Whether a row is a new header. A record can have words for amounts, so it takes two or three more signs."""
         cells = filled(row)
         if not below or NOTE.match(cells[0]) or (len(cells) == 2 and len(cells[0]) < 3 and is_prose(cells[1])):
             return False

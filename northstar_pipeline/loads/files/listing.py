@@ -51,7 +51,7 @@ def _further_tables(folder: Folder, main: SourceTable, state: LoadState | None) 
 
 
 def _sheet_tables(folder: Folder, path: str, known: Mapping[str | None, LoadState]) -> Iterator[SourceTable]:
-    """A lone sheet has the file's own key, and keeps it when it is renamed or when others join it."""
+    """Yield a table for each sheet. A lone sheet has the file's own key, and keeps it when renamed or joined."""
     try:
         sheets = list(_filled(folder, path, list(known.values())))
     except (SourceError, OSError):

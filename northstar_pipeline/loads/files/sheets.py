@@ -20,7 +20,7 @@ def read_sheet(
     connection: LakeConnection,
     wanted: Wanted,
 ) -> Reading:
-    """Without `chosen`, the sheet that was loaded `last` time, or else the only filled one."""
+    """Read the `chosen` sheet, or else the one that was loaded `last` time, or else the only filled one."""
     filled = filled_sheets(path)
     with open_workbook(path) as book:
         name = choose_sheet(chosen, last, book.names, filled)

@@ -18,7 +18,7 @@ _MOST_CANDIDATES = 200_000
 
 @dataclass(frozen=True)
 class Stored:
-    """`columns` are the relation's columns of text, and `line` is an expression for each row's line in the file."""
+    """Rows in a scratch file. `columns` are its columns of text, and `line` gives each row's line in the source."""
 
     connection: LakeConnection
     relation: str
@@ -86,7 +86,7 @@ class Stored:
         return " OR ".join(tests) or "false"
 
     def _number(self, amount: Amount) -> str:
-        """Most cells need no pattern, which is slow."""
+        """Write SQL for an amount. It tries a plain cast first, since a pattern is slow."""
         cell, mark = self.columns[amount.index], amount.decimal_mark
         plain = f"replace({cell}, ',', '')" if mark == "." else f"replace(replace({cell}, '.', ''), ',', '.')"
         digits = f"replace(regexp_replace({cell}, '[^0-9{mark}]', '', 'g'), ',', '.')"

@@ -21,7 +21,7 @@ _EDGE = 4
 
 @dataclass(eq=False)
 class Sum:
-    """`matched` and `missed` are positions in `amounts`. Columns of rates and averages are in neither."""
+    """A total and its parts. `matched` and `missed` are positions in `amounts`; rates and averages are in neither."""
 
     total: Entry
     parts: Sequence[Entry]
@@ -155,7 +155,7 @@ def _fold(
 
 
 def _is_proven(found: Sum, available: int, from_end: int, rows: int) -> bool:
-    """The more places a match could have turned up in by chance, the more it has to be worth."""
+    """Whether a sum is beyond chance. The more places it could have turned up in, the more it has to be worth."""
     count, look = sum(part.count for part in found.parts), found.total.look
     is_grand = from_end < _EDGE and (len(found.parts) * 2 > available or (not from_end and count > 3))
     if look and is_grand:

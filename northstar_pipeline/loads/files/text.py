@@ -73,7 +73,7 @@ def is_delimited_text(path: Path) -> bool:
 
 
 def open_text(path: Path, encoding: str) -> IO[str]:
-    """Line ends are kept as they are, since a quoted field may hold them."""
+    """Open a file as text. Line ends are kept as they are, since a quoted field may hold them."""
     return io.TextIOWrapper(open_bytes(path), encoding=encoding, newline="")
 
 

@@ -72,7 +72,7 @@ def find_totals(
     is_report: bool = False,
     breaks: Collection[int] = (),
 ) -> FoundTotals:
-    """`breaks` are the lines of the rows that follow a heading."""
+    """Find the totals among the rows. `breaks` are the lines of the rows that follow a heading."""
     return _Search(rows, columns, runs, is_report, breaks).totals if rows and columns.amounts else FoundTotals()
 
 

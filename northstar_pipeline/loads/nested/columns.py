@@ -50,7 +50,7 @@ def with_nested_columns(
 
 
 def small_batches(batches: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
-    """Parsed JSON takes many times the room of its text."""
+    """Split batches, since parsed JSON takes many times the room of its text."""
     for batch in batches:
         step = max(1, batch.num_rows * _PARSED_AT_ONCE // max(batch.nbytes, 1))
         yield from (batch.slice(start, step) for start in range(0, batch.num_rows, step))

@@ -28,7 +28,7 @@ _ANY_ID = re.compile(r"(?i:.*[_ -](?:id|uuid|key|no|nr|number|code))|.*[a-z](?:I
 def stage_child(
     connection: LakeConnection, dataset: Dataset, parent: Dataset, *, afresh: bool = False
 ) -> tuple[Staged, LoadState]:
-    """The connection must be able to read the parent."""
+    """Stage a list's items. The connection must be able to read the parent."""
     path, holder = _list_of(dataset, parent)
     earlier = dataset.load
     carried, is_unique = _carried(connection, parent, earlier.nesting.carried if earlier and earlier.nesting else ())

@@ -13,11 +13,11 @@ from northstar_pipeline.refresh.job import Candidate, Delta, Job, Recipe
 
 @dataclass(frozen=True)
 class Following:
-    """`obstacle` says why this build cannot follow a change. `pays` says that this one or a later one may."""
+    """Whether a build can follow a change. `why_whole` says why not. `pays` says that this or a later one may."""
 
     job: Job
     sources: tuple[Source, ...] = ()
-    obstacle: str | None = None
+    why_whole: str | None = None
     pays: bool = True
 
     @classmethod
@@ -28,23 +28,23 @@ class Following:
             if rows < job.workspace.settings.lake.incremental_rows:
                 raise CannotFollowError("its inputs are small, so that costs less")
         except CannotFollowError as error:
-            return cls(job, obstacle=str(error), pays=False)
+            return cls(job, why_whole=str(error), pays=False)
         try:
             return cls(job, tuple(find_sources(job, recipe)))
         except CannotFollowError as error:
-            return cls(job, obstacle=str(error))
+            return cls(job, why_whole=str(error))
         except PassingError:
             raise
         except NorthstarError:
-            return cls(job, obstacle="the earlier state of an input cannot be read")
+            return cls(job, why_whole="the earlier state of an input cannot be read")
 
     def connect(self) -> AbstractContextManager[LakeConnection]:
         job, earlier = self.job, [source.then_files for source in self.sources]
         return job.workspace.lake.connect(job.inputs, building=job.dataset, earlier=earlier)
 
     def changes(self, connection: LakeConnection) -> dict[str, TableStates]:
-        if self.obstacle:
-            raise CannotFollowError(self.obstacle)
+        if self.why_whole:
+            raise CannotFollowError(self.why_whole)
         return find_changes(self.job, connection, self.sources)
 
 

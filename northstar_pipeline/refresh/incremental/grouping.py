@@ -27,7 +27,7 @@ _GROUP_CLAUSES = ("expressions", "having", "qualify", "windows", "order", "disti
 
 @dataclass(frozen=True)
 class Aggregate:
-    """`value` is what it takes from each row, and NULL for a row that it leaves out. `rest` are constant arguments."""
+    """One aggregate call. `value` is what it takes from each row, or NULL to skip it. `rest` are constant arguments."""
 
     function: str
     value: exp.Expr
@@ -37,7 +37,7 @@ class Aggregate:
 
 @dataclass(frozen=True)
 class Grouping:
-    """`rows` gives each row's `_ns_key_N`, and the `_ns_value_N` of each aggregate.
+    """A grouping SELECT, in parts. `rows` gives each row's `_ns_key_N`, and the `_ns_value_N` of each aggregate.
 
     `finish` gives the SELECT's own rows, from a table of the groups with their keys and each aggregate's `_ns_part_N`.
     """
@@ -54,7 +54,7 @@ def is_grouped(select: exp.Select) -> bool:
 
 
 def split(select: exp.Select, name: str, describe: Describe) -> Grouping:
-    """`name` is the placeholder of the groups' table. Raises CannotFollowError on any doubt about a name's meaning."""
+    """Split a SELECT around its groups' table, whose placeholder is `name`. Any doubt raises CannotFollowError."""
     whole = standalone(select)
     if any(value and clause not in (*_ROW_CLAUSES, *_GROUP_CLAUSES, "group") for clause, value in whole.args.items()):
         raise CannotFollowError(_UNCLEAR)

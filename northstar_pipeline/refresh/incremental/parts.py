@@ -32,7 +32,7 @@ class Parts:
 
 
 class Groups:
-    """A group's row has its keys, `_ns_rows`, each aggregate's `_ns_part_N`, and each sum's count `_ns_filled_N`."""
+    """Writes the groups' table: keys, `_ns_rows`, each aggregate's `_ns_part_N`, and a sum's count `_ns_filled_N`."""
 
     def __init__(self, connection: LakeConnection, grouping: Grouping, tables: Mapping[str, TableStates]) -> None:
         self._connection = connection

@@ -32,8 +32,8 @@ _log = logging.getLogger(__name__)
 
 
 def stage_result(following: Following, connection: LakeConnection, sql: str) -> Candidate:
-    """Whatever cannot follow the change is computed whole, so only the query as it was written can fail a build."""
-    reason = following.obstacle
+    """Stage from the change, or else whole, so that only the query as it was written can fail a build."""
+    reason = following.why_whole
     try:
         if following.pays:
             return _Build(following, connection, sql).stage()

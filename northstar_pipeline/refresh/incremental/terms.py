@@ -103,7 +103,7 @@ def _terms(node: exp.Expr, tables: Tables) -> Iterator[DeltaTerm]:
 
 
 def _union_terms(union: exp.Union, tables: Tables) -> Iterator[DeltaTerm]:
-    """The other branch stays, without rows, since it has a say in the columns' names and types."""
+    """Yield each branch's terms. The other branch stays, without rows, since it shapes the columns' names and types."""
     for own, other in (("this", "expression"), ("expression", "this")):
         for term in _terms(union.args[own], tables):
             empty = _all_of(_now(union.args[other], tables)).where(exp.false(), copy=False)

@@ -55,7 +55,7 @@ class QueryKind(DatasetKind):
             yield candidate.assessed(definition=trace(definition, warehouse.dialect, inputs, candidate.columns))
 
     def explain(self, workspace: Workspace, dataset: Dataset, error: NorthstarError) -> str:
-        """An engine's own error says what is wrong, but not what to do."""
+        """Add the next step to an engine's error, which says only what is wrong."""
         if not isinstance(error, SqlError):
             return str(error)
         said = str(error) + ("" if str(error).endswith(".") else ".")

@@ -34,7 +34,7 @@ class ReplicaKind(DatasetKind):
         dataset, [original], recipe = job.dataset, job.inputs, self.recipe(job)
         columns = [column for column in original.dataset.columns if not column.is_bookkeeping]
         warehouse, following = job.workspace.remote(dataset.name.warehouse), Following.of(job, recipe)
-        reason = following.obstacle
+        reason = following.why_whole
         if warehouse.dialect != "postgres":
             reason = "its warehouse cannot change some rows and the table's comment in one step"
         with following.connect() as lake:

@@ -37,7 +37,7 @@ class Authentication(StrEnum):
 
 @dataclass(frozen=True)
 class ConnectionKind:
-    """`shape` says which parts its address has. `files` are those of its `options` that name a file."""
+    """A kind of address. `shape` says which parts it has. `files` are those of its `options` that name a file."""
 
     title: str
     shape: str

@@ -37,7 +37,7 @@ class Contents:
 
 @dataclass(frozen=True)
 class SavedConnection:
-    """`address` is None where northstar.toml holds more than a form can express."""
+    """A source or a warehouse. `address` is None where northstar.toml holds more than a form can express."""
 
     use: Use
     name: str
@@ -48,7 +48,7 @@ class SavedConnection:
 
 @dataclass(frozen=True)
 class NewSource:
-    """`tables` are keys. With None, all tables load, and so do those that appear later."""
+    """A source to add. `tables` are keys. With None, all tables load, and so do those that appear later."""
 
     name: str
     prefix: str = ""

@@ -10,7 +10,7 @@ from northstar_pipeline.workspace.workspace import Workspace
 
 
 def clear_history(workspace: Workspace) -> int:
-    """Dagster cannot edit an event, so the finished runs go, and each table is reported anew. Returns how many went.
+    """Delete the finished runs, since Dagster cannot edit an event, and report each table anew. Return how many went.
 
     Northstar's own record of builds, versions and alerts stays.
     """

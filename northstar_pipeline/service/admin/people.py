@@ -16,7 +16,7 @@ from northstar_pipeline.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class NewToken:
-    """`secret` is shown once, and never stored."""
+    """A token that was just made. `secret` is shown once, and never stored."""
 
     id: int
     secret: str
@@ -39,7 +39,7 @@ def add_user(caller: Caller, name: str, role: Role, teams: Collection[str] = ())
 
 
 def change_user(caller: Caller, name: str, role: Role | None = None, teams: Collection[str] | None = None) -> User:
-    """`teams` replaces the user's teams."""
+    """Change a user's role, or replace their teams."""
     require_admin(caller.user, "manage users")
     with caller.catalog.transaction():
         user = _find(caller, name)

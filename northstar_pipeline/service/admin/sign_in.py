@@ -48,7 +48,7 @@ def change_own_password(caller: Caller, old: str, new: str) -> Identity:
 
 
 def reset_password(caller: Caller, name: str, password: str) -> None:
-    """Without the current one, which only admins may do, even for themselves."""
+    """Set a password without the current one, which only admins may do, even for themselves."""
     require_admin(caller.user, "set a password without the current one")
     people.set_password(caller, name, password)
 

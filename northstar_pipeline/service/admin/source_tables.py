@@ -22,7 +22,7 @@ from northstar_pipeline.service.caller import Caller
 
 @dataclass(frozen=True)
 class TableChoices:
-    """`picked` holds keys. With `takes_new`, a table that appears later is loaded too."""
+    """A source's tables. `picked` holds keys. With `takes_new`, a table that appears later is loaded too."""
 
     tables: tuple[SourceTable, ...]
     picked: frozenset[str]

@@ -60,7 +60,7 @@ def add_source(
     teams: Sequence[str] = (),
     cursor: str | None = None,
 ) -> None:
-    """A path is read from the current folder, or else from the workspace."""
+    """Add a source. A path is read from the current folder, or else from the workspace."""
     require_admin(caller.user, "manage sources")
     require_new_name(caller, name)
     require_no_secret(url)
@@ -170,7 +170,7 @@ def _take_out(caller: Caller, name: str) -> None:
 
 
 def remove_source(caller: Caller, name: str) -> None:
-    """Its tables keep their data, and are outdated until they are dropped."""
+    """Remove a source. Its tables keep their data, and are outdated until they are dropped."""
     from northstar_pipeline.refresh.discovery import discover
     from northstar_pipeline.refresh.status import carry_downstream
 

@@ -31,7 +31,7 @@ from northstar_pipeline.warehouses.registry import check_url
 
 @dataclass(frozen=True)
 class Registered:
-    """`passed_over` holds a sentence for each table of a schema that was left out."""
+    """The tables that were registered. `passed_over` holds a sentence for each table of a schema that was left out."""
 
     names: list[str]
     passed_over: list[str]
@@ -98,7 +98,7 @@ def register(caller: Caller, name: str, target: str | None) -> Registered:
 
 
 def register_schema(caller: Caller, layer: str, schema: str) -> Registered:
-    """`layer` is written `warehouse.layer`. It can be repeated, to pick up new tables."""
+    """Register a schema's tables in `layer`, written `warehouse.layer`. It can be repeated, to pick up new ones."""
     require_admin(caller.user, "register tables")
     place = _external_name(caller, f"{layer}.table")
     remote = caller.workspace.remote(place.warehouse)

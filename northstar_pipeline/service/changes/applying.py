@@ -30,7 +30,7 @@ class StalePlanError(DependencyError):
 
 @dataclass(frozen=True)
 class Applied:
-    """`results` cover the datasets that were changed, and all that depend on them."""
+    """A plan that was applied. `results` cover the datasets that were changed, and all that depend on them."""
 
     plan: Plan
     results: list[Result]
@@ -59,7 +59,7 @@ def apply(caller: Caller, plan: Plan) -> Applied:
 
 
 def apply_valid_steps(caller: Caller, plan: Plan) -> Applied:
-    """One bad file in sql/ does not hold back the others. A step that needs an invalid one is invalid itself."""
+    """Apply the valid steps, so that one bad file holds back no other. A step that needs an invalid one is invalid."""
     require_editor(caller.user)
     steps = [step for step in plan.steps if step.valid]
     # A rollback and the builds that follow it are one run, so that no moment of the past lies between them.
@@ -111,7 +111,7 @@ def _store(caller: Caller, steps: list[Step]) -> list[Dataset]:
 
 
 def _recheck(view: Visibility, step: Step) -> None:
-    """Time has passed since the plan was made, and rights and versions may have moved."""
+    """Check a step's rights and versions again, since they may have moved after it was planned."""
     dataset = step.dataset
     hidden = (dataset.id > 0 and not view.sees(dataset)) or (step.definition and not view.sees_inputs(dataset))
     if hidden or impact.basis(view.graph, dataset, step.action) != step.basis:
@@ -122,12 +122,12 @@ def _recheck(view: Visibility, step: Step) -> None:
 
 
 def _file_is_back(caller: Caller, step: Step) -> bool:
-    """The drop was proposed because the dataset's file was deleted."""
+    """Whether a drop was proposed for a deleted file that is there again."""
     return step.action is Action.DROP and bool(step.file_digest and mirror.on_disk(caller.workspace, step.dataset))
 
 
 def _draft_changed(caller: Caller, step: Step) -> bool:
-    """Applying takes the draft off its session, which would lose what was changed in it since the preview."""
+    """Whether the draft was changed since its preview. Applying takes it off its session, which would lose that."""
     dataset, definition = step.dataset, step.definition
     if not (dataset.session_id and definition and step.action is Action.CREATE):
         return False
@@ -165,7 +165,7 @@ def _take_off_session(caller: Caller, dataset: Dataset) -> None:
 
 
 def _drop(caller: Caller, planned: Dataset) -> None:
-    """The data goes first: a crash in between then leaves a dataset to drop again, and no table without an owner."""
+    """Drop the data, then the dataset. A crash in between leaves a dataset to drop again, and no ownerless table."""
     workspace, catalog = caller.workspace, caller.catalog
     dataset = catalog.datasets.get(planned.id)
     kinds.of(dataset).drop(workspace, dataset)

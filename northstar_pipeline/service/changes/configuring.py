@@ -22,7 +22,7 @@ from northstar_pipeline.workspace.workspace import Workspace
 
 
 def set_schedule(caller: Caller, name: str, schedule: Schedule | None) -> None:
-    """None goes back to the default: daily for a table that needs a schedule, and otherwise none."""
+    """Set a schedule. None goes back to the default: daily for a table that needs one, and otherwise none."""
     dataset = caller.visibility().find_to_change(name)
     if kinds.of(dataset).reads_source:
         raise DependencyError(
@@ -115,7 +115,7 @@ def require_runnable(workspace: Workspace, dataset: Dataset, rules: Sequence[Ale
 
 
 def remove_rule(caller: Caller, name: str, number: int) -> None:
-    """Rules are numbered from 1, in the order that they are listed."""
+    """Remove a rule. Rules are numbered from 1, in the order that they are listed."""
     dataset = caller.visibility().find_to_change(name)
     if not 1 <= number <= len(dataset.rules):
         raise NotFoundError(f"{dataset.name} has no rule {number}. See " + Remedy.RULES(dataset.name) + ".")

@@ -13,7 +13,7 @@ from northstar_pipeline.workspace.mirror import FileState
 
 @dataclass(frozen=True)
 class EditedFile:
-    """`dataset` is None for a new file."""
+    """A pending change in sql/. `dataset` is None for a new file."""
 
     path: Path
     state: FileState

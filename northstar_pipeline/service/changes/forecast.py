@@ -18,7 +18,7 @@ from northstar_pipeline.workspace.workspace import Workspace
 
 
 class Forecast:
-    """A dependent is built when a step or `with_dependents` first asks for it, and only once."""
+    """The datasets after a plan. A dependent is built once, when a step or `with_dependents` first asks for it."""
 
     def __init__(self, workspace: Workspace, view: Visibility) -> None:
         self._workspace = workspace

@@ -52,7 +52,7 @@ def of_change(workspace: Workspace, view: Visibility, graph: Graph, step: Step) 
 
 
 def lost_settings(before: Dataset, after: Dataset) -> list[str]:
-    """A query pasted over a file in sql/ takes the settings at its top away."""
+    """Tell which settings an edit removes, as pasting a query over a file in sql/ does."""
     lost = [f"The alert rule “{rule.label}” is removed." for rule in before.rules if rule not in after.rules]
     lost += ["The contract is removed."] if before.declared.contract and not after.declared.contract else []
     return lost + (

@@ -24,7 +24,7 @@ _QUOTING_NO_QUERY = ("active", "fixed", "kind", "layer", "name", "permission", "
 
 
 def plan_files(caller: Caller, *, keep: PreferredSide | None = None, checkout: Path | None = None) -> Plan:
-    """With `checkout`, the changes are those in that folder's sql/, and the plan is only to be looked at."""
+    """Plan the pending changes. With `checkout`, they are those in that folder's sql/, and cannot be applied."""
     return plan_with(Planner(caller, checkout=checkout), keep=keep, checkout=checkout)
 
 
@@ -100,7 +100,7 @@ def _unreadable(caller: Caller, file: EditedFile, error: SqlError) -> Step:
 
 
 def _as_seen(caller: Caller, step: Step) -> Step:
-    """Someone else may have written the file, and only a query that got as far as running reads nothing hidden."""
+    """Withhold a query that did not get as far as running. Someone else may have written it, on hidden tables."""
     if step.valid or step.columns or caller.user.is_admin:
         return step
     withheld = (

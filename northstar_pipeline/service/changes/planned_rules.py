@@ -16,7 +16,7 @@ from northstar_pipeline.workspace.workspace import Workspace
 
 
 class PlannedRules:
-    """Without `trial`, a new dataset's rules are only checked for whether they can run."""
+    """Runs a plan's rules. Without `trial`, a new dataset's rules are only checked for whether they can run."""
 
     def __init__(self, workspace: Workspace, view: Visibility, forecast: Forecast, *, trial: bool) -> None:
         self._workspace = workspace

@@ -186,7 +186,7 @@ class Planner:
         return expand(sql_files.parse(request.sql).sql, dialect, self.macros)
 
     def _new_dataset(self, request: Request) -> Dataset:
-        """Its id is negative, which lets it stand in the graph beside those that exist."""
+        """Make a new dataset, with a negative id that lets it stand in the graph beside those that exist."""
         name, provisional = request.name, next(self._new)
         raw = self.view.lookup(replace(name, layer=Layer.RAW))
         if name.layer is Layer.PROCESSED and raw and raw.source:

@@ -26,7 +26,7 @@ _REFINE = "Review these drafts. Correct them, and make them as useful as the tab
 
 @dataclass(frozen=True)
 class Answered:
-    """With `problems`, the model found no valid drafts, and the session's are as they were."""
+    """A session after a message. With `problems`, the model found no valid drafts, and the session's are unchanged."""
 
     session: Session
     problems: tuple[Problem, ...]
@@ -88,7 +88,7 @@ def conversation(caller: Caller, session_id: int) -> list[ConversationEntry]:
 
 
 def say(caller: Caller, session_id: int, text: str) -> Answered:
-    """The user's message is kept even when the model cannot be reached."""
+    """Send a message to the model. It is kept even when the model cannot be reached."""
     session, settings = _find_to_change(caller, session_id), caller.workspace.settings.ai
     require_model(settings)
     _post(caller, session, Speaker.USER, text)
@@ -165,7 +165,7 @@ def _open(
     *,
     reuse: bool,
 ) -> Session:
-    """With `reuse`, an open session that is just the same, and in which nothing was said, serves again."""
+    """Open a session. With `reuse`, an open one that is just the same, and in which nothing was said, serves again."""
     require_editor(caller.user)
     session = Session(
         0, caller.project, warehouse, title, caller.user.name, now(), tuple(drafts), focus, frozenset(seen)
@@ -179,7 +179,7 @@ def _open(
 
 
 def _may_see(view: Visibility, session: Session) -> bool:
-    """Its owner does, while they still see all that it may tell of; admins always do."""
+    """Whether the user is an admin, or the session's owner who still sees all that it may tell of."""
     told_of = (view.graph.by_id[id_] for id_ in session.seen if id_ in view.graph.by_id)
     return view.user.is_admin or (session.owner == view.user.name and all(map(view.sees, told_of)))
 
@@ -223,7 +223,7 @@ def _selected(session: Session, names: Collection[str]) -> list[Draft]:
 
 
 def _merged(session: Session, suggestions: Sequence[DraftSuggestion]) -> list[Draft]:
-    """The agent writes queries. The target and the schedule that the user chose stay."""
+    """Put the agent's queries into the drafts. The target and the schedule that the user chose stay."""
     drafts = {draft.name: draft for draft in session.drafts}
     for suggestion in suggestions:
         name = str(_name(session, suggestion.name))

@@ -31,7 +31,7 @@ _SHOWN_ROWS = 10
 
 @dataclass(frozen=True)
 class UnitTestResult:
-    """`missing` rows were expected and not returned, and `unexpected` ones the reverse. `error` stopped it."""
+    """A test's outcome. `missing` rows were expected and not returned, `unexpected` the reverse. `error` stopped it."""
 
     dataset: str
     name: str

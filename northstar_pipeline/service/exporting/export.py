@@ -22,7 +22,7 @@ OpenQuery = AbstractContextManager[tuple[Connection, str, tuple[str, ...]]]
 
 
 class FileFormat(StrEnum):
-    """Each value is the format's extension."""
+    """A format to export. Each value is its extension."""
 
     CSV = "csv"
     JSON_LINES = "jsonl"

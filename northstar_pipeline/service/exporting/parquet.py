@@ -43,7 +43,7 @@ def _write(batches: Iterable["pa.RecordBatch"], schema: "pa.Schema", stream: Bin
 
 
 def _write_warehouse_rows(selection: Selection, stream: BinaryIO) -> int:
-    """A warehouse need not declare a decimal's digits, so the types are settled once every row has been seen."""
+    """Write a warehouse's rows. It need not declare a decimal's digits, so types are settled after the last row."""
     import pyarrow as pa
 
     columns = selection.columns

@@ -24,7 +24,7 @@ class DatabaseFile:
 
 @dataclass(frozen=True)
 class Server:
-    """`variables` are those that the URL needs from the environment."""
+    """A database server. `variables` are those that the URL needs from the environment."""
 
     url: str
 

@@ -59,7 +59,7 @@ def freshness_rule(source: Node) -> AlertRule | None:
 
 
 def unit_test_of(manifest: Manifest, test: Node, refs: Mapping[str, Ref], reads: set[Ref]) -> UnitTest:
-    """`reads` are the datasets that the tested query reads."""
+    """Convert a dbt unit test. `reads` are the datasets that the tested query reads."""
     overrides = {key: value for section in (test.overrides or {}).values() for key, value in (section or {}).items()}
     if changed := [key for key, value in overrides.items() if key != "is_incremental" or value]:
         raise NotCarriedError(f"It overrides {changed[0]}, which dbt has already written into the SQL.")

@@ -57,7 +57,7 @@ class Conversion:
 
 @dataclass(frozen=True)
 class DbtFileTable:
-    """`path` may be a glob. `settings` tell the load how to read it."""
+    """How dbt reads a file. `path` may be a glob. `settings` tell the load how to read it."""
 
     path: Path
     conversions: Sequence[Conversion]
@@ -86,7 +86,7 @@ def of_seed(manifest: Manifest, seed: Node) -> DbtFileTable:
 
 
 def of_location(manifest: Manifest, relation: str) -> DbtFileTable:
-    """`relation` is what dbt-duckdb made of an `external_location`: a path in quotes, or a call of a reader."""
+    """Work out a source's `external_location`, which dbt-duckdb makes a path in quotes or a call of a reader."""
     location, reader, options = _parsed(relation)
     if "://" in location:
         raise NotCarriedError("Its files are not on this machine.")

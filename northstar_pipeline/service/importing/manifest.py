@@ -88,7 +88,7 @@ class _Document(BaseModel):
 
 @dataclass(frozen=True)
 class Manifest:
-    """`nodes` come after those that they read. With `is_full_refresh`, no model holds an incremental branch.
+    """A dbt project. `nodes` follow those that they read. With `is_full_refresh`, no model has an incremental branch.
 
     `target` is the one that dbt was told to use, if any.
     """
@@ -121,7 +121,7 @@ class Manifest:
 
 
 def read(named: Path) -> Manifest:
-    """`named` is the project's folder, or a manifest below it."""
+    """Read a manifest. `named` is the project's folder, or a manifest below it."""
     named = named.expanduser().resolve()
     folder = next((path for path in (named, *named.parents) if (path / "dbt_project.yml").is_file()), None)
     if folder is None or not named.exists():

@@ -44,7 +44,7 @@ def import_project(caller: Caller, manifest: Manifest) -> ImportReport:
 
 
 class _Import:
-    """All is worked out before anything is written. `_refs` has the dataset that stands for each node."""
+    """One import, all worked out before anything is written. `_refs` has the dataset that stands for each node."""
 
     def __init__(self, caller: Caller, manifest: Manifest, schemas: Schemas) -> None:
         self.report = ImportReport()
@@ -186,6 +186,6 @@ class _Import:
 
 
 def _distinct(rules: list[AlertRule]) -> tuple[AlertRule, ...]:
-    """A constraint and a test may say the same. The one that blocks is kept."""
+    """Keep one of the rules that say the same, as a constraint and a test may: the one that blocks."""
     blocking = {rule.label for rule in rules if rule.blocking}
     return tuple({rule.label: rule for rule in rules if rule.blocking or rule.label not in blocking}.values())

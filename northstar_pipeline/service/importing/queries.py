@@ -75,7 +75,7 @@ def _keywords() -> set[str]:
 
 
 def _replaced(sql: str, names: Mapping[str, str], dialect: str) -> str:
-    """Only whole tokens are replaced, so a text or a comment that quotes a relation stays as it is."""
+    """Replace relations by names. Only whole tokens count, so a text or a comment that quotes one stays as it is."""
     tokens = sqlglot.tokenize(sql, dialect)
     ends, parts, position = {token.end + 1 for token in tokens}, [], 0
     for start in (token.start for token in tokens):
@@ -105,7 +105,7 @@ def _with_old_names(sql: str, aliases: Mapping[Ref, str]) -> str:
 
 
 def _tidied(sql: str) -> str:
-    """Jinja leaves runs of blank lines behind. Those inside a text are part of it."""
+    """Shorten the runs of blank lines that Jinja leaves behind, except inside a text."""
     parts, position = [], 0
     for token in sqlglot.tokenize(sql, "duckdb"):
         parts += [

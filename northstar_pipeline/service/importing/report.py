@@ -22,7 +22,7 @@ class Remark:
 
 @dataclass
 class ImportReport:
-    """`written` has the new files, and `kept` the user's files and settings that differ from the import's."""
+    """An import's outcome. `written` has the new files, and `kept` the user's files and settings that differ."""
 
     carried: list[Carried] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)

@@ -15,7 +15,7 @@ from northstar_pipeline.warehouses.reading import as_relation
 
 
 class Schemas:
-    """A database's columns are not known before its first load, and nor are those of what reads it."""
+    """The imported datasets' columns. A database's are unknown before its first load, as are those of its readers."""
 
     def __init__(self, engine: duckdb.DuckDBPyConnection) -> None:
         self._engine = engine

@@ -22,7 +22,7 @@ BEHIND = "behind"
 
 @dataclass(frozen=True)
 class Filter:
-    """An empty field lets everything through. Each word of `search` must be in the name, the source or the owner."""
+    """A filter on datasets. An empty field passes all. Each word of `search` must be in the name, source or owner."""
 
     search: str = ""
     layer: str = ""

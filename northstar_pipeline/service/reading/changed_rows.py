@@ -22,7 +22,7 @@ class Movement(StrEnum):
 def open_changed_rows(
     comparison: AbstractContextManager[Change], movement: Movement, columns: tuple[str, ...] = ()
 ) -> Iterator[RowSet]:
-    """With `columns`, the changed rows are only those in which one of these changed."""
+    """Open the rows that moved. With `columns`, the changed rows are only those in which one of these changed."""
     with comparison as change:
         key = change.summary.key or ()
         if movement is Movement.CHANGED:

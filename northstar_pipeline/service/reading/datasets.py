@@ -57,7 +57,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class VersionInfo:
-    """`sql` is None where the query reads what the caller may not see. `state` is current, pending or past."""
+    """A version as the caller sees it: no `sql` if it reads something hidden. `state` is current, pending or past."""
 
     number: int
     origin: str
@@ -74,7 +74,7 @@ class VersionInfo:
 
 @dataclass(frozen=True)
 class Details:
-    """`refresh` says in words what keeps it current. `teams` maps each to the admin who gave it, if one did."""
+    """All about a dataset. `refresh` says what keeps it current. `teams` maps each to the admin who gave it, if any."""
 
     summary: Summary
     columns: tuple[Column, ...]
@@ -205,7 +205,7 @@ def _version_info(view: Visibility, dataset: Dataset, version: Version) -> Versi
 
 
 def _without_raw_values(change: Change) -> Change:
-    """A reason may quote raw values too, and the agent's can say anything."""
+    """Leave out the examples and the reason, which may quote raw values too."""
     return replace(change, why="", examples=(), lost_examples=())
 
 

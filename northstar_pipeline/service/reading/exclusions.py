@@ -34,6 +34,6 @@ def excluded_at_source(settings: Settings, graph: Graph, load: Dataset, publicat
 
 
 def _endings(name: str) -> list[str]:
-    """A nested key is matched alone, and after its parents'."""
+    """Return the names that match a nested key: itself alone, and after each of its parents."""
     keys = name.split(".")
     return [".".join(keys[start:]) for start in range(len(keys))]

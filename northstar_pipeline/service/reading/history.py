@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class PublicationInfo:
-    """The counts are None for a view, where the change was not measured, and for rows that the caller may not read."""
+    """A publication as the caller sees it. The counts are None for a view, or if they are unmeasured or hidden."""
 
     number: int
     at: datetime
@@ -46,7 +46,7 @@ class PublicationInfo:
 
 @dataclass(frozen=True)
 class PublicationHistory:
-    """The sizes are of a lake table's files: the head's, and those that only its past holds."""
+    """A dataset's publications. The sizes are of a lake table's files: the head's, and those only its past holds."""
 
     name: str
     publications: list[PublicationInfo]
@@ -56,7 +56,7 @@ class PublicationHistory:
 
 @dataclass(frozen=True)
 class Difference:
-    """`before` is None for a first publication, and `after` for a held candidate, which has `verdicts`."""
+    """Two states compared. `before` is None for a first publication, `after` for a held candidate with `verdicts`."""
 
     name: str
     before: int | None
@@ -104,7 +104,7 @@ def history(caller: Caller, name: str) -> PublicationHistory:
 
 
 def diff(caller: Caller, name: str, before: str | None = None, after: str | None = None) -> Difference:
-    """Each end is a publication's number, a time, a date or a tag. By default they are the last two."""
+    """Compare two publications, each named by number, time, date or tag. By default they are the last two."""
     view = caller.visibility()
     dataset, old, new = _ends(caller, view, name, before, after)
     rights, ends = past_rights(caller, view), [end for end in (old, new) if end]

@@ -16,7 +16,7 @@ _Place = tuple[int, str]
 
 @dataclass(frozen=True)
 class ColumnLineage:
-    """Columns are written `layer.table.column`. `inputs` are the direct ones, and the other two reach all the way."""
+    """One column's lineage, as `layer.table.column`. `inputs` are direct, and the other two reach all the way."""
 
     column: str
     inputs: tuple[str, ...]
@@ -26,7 +26,7 @@ class ColumnLineage:
 
 @dataclass(frozen=True)
 class LineageGraph:
-    """`edges` run from an input to its reader, among all that is upstream and downstream."""
+    """A dataset's lineage. `edges` run from an input to its reader, among all that is upstream and downstream."""
 
     name: str
     inputs: tuple[str, ...]
@@ -106,7 +106,7 @@ def visible_relationships(caller: Caller, view: Visibility) -> list[Relationship
 
 
 def _column_edges(caller: Caller, view: Visibility, reader: Dataset) -> Iterator[tuple[_Place, _Place]]:
-    """A replica has its original's columns, though a warehouse may change their case."""
+    """Yield each input column with the column that it feeds. A replica has its original's, perhaps in another case."""
     traced: dict[str, tuple[tuple[str, str], ...]] = {}
     if reader.kind is Kind.REPLICA:
         traced = {column.name: ((str(reader.refs[0]), column.name.lower()),) for column in reader.columns}

@@ -105,7 +105,7 @@ class Past(Present):
         return found
 
     def input(self, dataset: Dataset, ref: Ref) -> Input:
-        """A view is computed by its query of that time, from its inputs as they were when it last agreed with them."""
+        """Return a dataset as it was. A view has its query of then, over its inputs when it last agreed with them."""
         catalog, rights = self.caller.catalog, past_rights(self.caller, self.view)
         if dataset.name.warehouse != LAKE:
             raise DependencyError(_in_a_warehouse(dataset))

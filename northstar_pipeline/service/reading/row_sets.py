@@ -36,7 +36,7 @@ from northstar_pipeline.warehouses.protocol import Connection
 
 
 class Subset(StrEnum):
-    """The first four are named like the findings that they are the rows of."""
+    """A set of a table's rows. The first four are named like the findings that they are the rows of."""
 
     OUTLIERS = "outliers"
     CASE_VARIANTS = "case_variants"
@@ -83,7 +83,7 @@ class _Table:
 def open_rows(
     caller: Caller, name: str, subset: Subset | None = None, columns: tuple[str, ...] = (), as_of: str | None = None
 ) -> OpenRows:
-    """`columns` are those that the finding or the figure is about."""
+    """Open a table's rows, or a subset. `columns` are those that the finding or the figure is about."""
     view = caller.visibility()
     table = _Table(caller, view, view.find(name))
     if subset is None:

@@ -50,7 +50,7 @@ class Arrangement:
 
 @dataclass(frozen=True)
 class RowPage:
-    """`first` is the position of the first of `rows`, from 1. `total` is None where the rows were not counted.
+    """One page. `first` is the position of its first row, from 1. `total` is None where the rows were not counted.
 
     Without `can_page`, the rows come in no fixed order, so the pages after this one need a sort.
     """
@@ -110,7 +110,7 @@ def _filtered(found: RowSet, wanted: Arrangement) -> str:
 
 
 def _order(found: RowSet, wanted: Arrangement) -> str:
-    """Ties are broken to the end, or a row could be on two pages and another on none."""
+    """Write the ORDER BY. Ties are broken to the end, or a row could be on two pages and another on none."""
     if not (wanted.sort or found.order):
         return ""
     fields = fields_by_name(found)

@@ -48,7 +48,7 @@ def build(
     skip: Collection[int] = (),
     run_id: str | None = None,
 ) -> None:
-    """With nothing stale there is no run, and Dagster is not even imported."""
+    """Build what is stale. With nothing stale there is no run, and Dagster is not even imported."""
     view = caller.visibility()
     if chosen := select(caller.workspace, view.graph, options, roots, skip):
         caller.progress("Starting", 0, len(chosen))

@@ -22,7 +22,7 @@ from northstar_pipeline.service.runs.building import Result, build, results
 
 @dataclass(frozen=True)
 class RunReport:
-    """`problems` belong to a source or a warehouse, by its name, and not to one dataset."""
+    """How a run came out. `problems` belong to a source or a warehouse, by its name, and not to one dataset."""
 
     results: list[Result]
     problems: list[tuple[str, Failure]] = field(default_factory=list)
@@ -71,7 +71,7 @@ def _with_descendants(graph: Graph, datasets: Collection[Dataset]) -> set[int]:
 
 
 def _accepted(caller: Caller, view: Visibility, names: Sequence[str], *, force: bool = False) -> frozenset[int]:
-    """A raw table and its cleaned one are one table to a person, so the name of the first stands for both."""
+    """Return the ids of the accepted datasets. A raw table's name also stands for its cleaned one."""
     accepted = []
     for name in names:
         dataset = view.find_to_change(name if "." in name else f"raw.{name}")
@@ -84,7 +84,7 @@ def _accepted(caller: Caller, view: Visibility, names: Sequence[str], *, force: 
 
 
 def _look_at_warehouses(caller: Caller, datasets: Collection[Dataset], found: Discovery) -> None:
-    """Others may have changed an external table or dropped a built one, and a killed build may have left one."""
+    """Notice an external table that changed, a built one that was dropped, and one that a killed build left."""
     unreachable: set[str] = set()
     for dataset in datasets:
         warehouse = dataset.name.warehouse
@@ -138,7 +138,7 @@ def _merged(built: list[Result], refused: list[Result]) -> list[Result]:
 
 
 def _report(caller: Caller, found: list[Result], discovery: Discovery, pending_files: int = 0) -> RunReport:
-    """Sources are the admins' business, and their files' names may tell of tables that others cannot see."""
+    """Make the report. Only admins hear of sources, whose files' names may tell of tables that others cannot see."""
     if not caller.user.is_admin:
         return RunReport(found, pending_files=pending_files)
     return RunReport(found, discovery.problems, discovery.passed_over, pending_files)

@@ -36,7 +36,7 @@ class Upload:
 
 @dataclass(frozen=True)
 class SourceFile:
-    """`path` is below the source's folder, and `tables` are the raw tables that it is loaded into."""
+    """A source's file. `path` is below its folder, and `tables` are the raw tables that it is loaded into."""
 
     path: str
     size: int

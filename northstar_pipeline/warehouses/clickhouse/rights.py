@@ -13,7 +13,7 @@ def to_read(session: Session, source: Target) -> list[Problem]:
 
 
 def to_write(session: Session, target: Target, view: bool, is_cloud: bool) -> list[Problem]:
-    """The rights are on the whole database, because a table is staged under another name."""
+    """Return the missing rights to build. They are on the database, since a table is staged under another name."""
     everything = f"{session.name(target.schema)}.*"
     problems = []
     if not session.has_schema(target.schema):

@@ -43,7 +43,7 @@ def unbuffered(driver: "pymysql.Connection[Any]", drain: bool) -> Iterator[SSCur
 
 @contextmanager
 def time_limit(session: Session) -> Iterator[None]:
-    """max_execution_time holds only for a bare SELECT, so a second connection stops anything else."""
+    """Stop a statement at the time limit, from a second connection. max_execution_time holds only for a bare SELECT."""
     expired = threading.Event()
     [(connection_id,)] = session.run("SELECT connection_id()")
 
@@ -70,7 +70,7 @@ def time_limit(session: Session) -> Iterator[None]:
 
 
 def stop_query(driver: "pymysql.Connection[Any]", connection_id: int) -> None:
-    """The connection may have ended by itself meanwhile."""
+    """Stop a connection's query, unless it has ended by itself meanwhile."""
     try:
         driver.query(f"KILL QUERY {connection_id}")
     except pymysql.Error as error:
@@ -84,6 +84,6 @@ def _instant(text: str) -> datetime | str:
 
 
 def _time(text: str) -> time | timedelta | str:
-    """MySQL's time is a duration, and mostly holds a time of day."""
+    """Read MySQL's time, which is a duration, as a time of day where it is one."""
     value = converters.convert_timedelta(text)
     return (datetime.min + value).time() if isinstance(value, timedelta) and value.days == 0 else value

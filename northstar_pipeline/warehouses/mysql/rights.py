@@ -16,7 +16,7 @@ def to_read(session: Session, source: Target) -> list[Problem]:
 
 
 def to_write(session: Session, target: Target, view: bool) -> list[Problem]:
-    """The rights are on the whole schema, because a table is staged under another name."""
+    """Return the missing rights to build. They are on the whole schema, since a table is staged under another name."""
     absent, other = (
         session.path(Target(target.schema, f"{BOOKKEEPING_PREFIX}absent_{secrets.token_hex(8)}")) for _ in range(2)
     )

@@ -33,7 +33,7 @@ def suspects(session: Session, sql: str) -> dict[str, str]:
 
 
 def refuse_calls(suspected: dict[str, str], trees: Sequence[str]) -> None:
-    """A parse tree holds the functions that the server chose, but not those inside the views that the query reads."""
+    """Refuse a query whose parse trees call a suspected function. They leave out the calls inside views."""
     called = suspected.keys() & _CALL.findall(" ".join(trees)) if trees else suspected.keys()
     if called:
         raise SqlError(

@@ -183,7 +183,7 @@ class PostgresSession(Session):
             yield
 
     def _reply(self) -> PGresult:
-        """libpq's blocking calls would hold up every other thread while they wait for a lock."""
+        """Wait for the server's reply. libpq's blocking calls would hold up every other thread meanwhile."""
         result: PGresult = self._driver.wait(generators.execute(self._driver.pgconn))[0]
         if result.status != ExecStatus.COMMAND_OK:
             raise error_from_result(result)

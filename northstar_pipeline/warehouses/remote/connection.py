@@ -76,7 +76,7 @@ class RemoteConnection:
                 staged.discard()
 
     def _confirm(self, bound: str, columns: Sequence[Column]) -> None:
-        """A rebuild between describing `SELECT *` and reading it would put values under the wrong names."""
+        """Refuse rows whose `SELECT *` was rebuilt after it was described, which would put values under wrong names."""
         if "*" in bound and [c.name for c in self.session.describe(bound)] != [c.name for c in columns]:
             raise PassingError("A table's columns changed while it was being read. Run the query again.")
 

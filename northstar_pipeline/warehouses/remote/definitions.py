@@ -14,7 +14,7 @@ _BEFORE_ALL_COLUMNS = {TokenType.SELECT, TokenType.DISTINCT, TokenType.ALL, Toke
 
 
 def view_over(source: Target, view: Target, definition: str, mark: Mark | None, dialect: str) -> View | None:
-    """Other people's SQL may not parse, so only its words count: a view reads each column that it might."""
+    """Return the view if it names `source`. Its SQL may not parse, so it reads each column that it has a word for."""
     try:
         tokens = tokenize(definition, read=dialect)
     except TokenError:

@@ -13,7 +13,7 @@ _PREFIX = "Built by Northstar; keep this comment. "
 
 @dataclass(frozen=True)
 class Mark:
-    """Naming `target` keeps a copy of the table, comment and all, from passing for the table.
+    """A table's proof of origin. Naming `target` keeps a copy of the table, comment and all, from passing for it.
 
     A view has `sql`. `owner` is the id of the workspace that may replace it.
     """

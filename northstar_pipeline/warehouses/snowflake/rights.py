@@ -56,7 +56,7 @@ def to_write(session: Session, target: Target, view: bool) -> list[Problem]:
 
 
 def _may_select(session: Session, source: Target) -> bool:
-    """Any right on a table makes it visible. A share's rights are not among its grants, so it is tried."""
+    """Try to read the table. Any right makes it visible, and a share's rights are not among the role's grants."""
     try:
         session.columns_of(source)
     except PermissionDeniedError:

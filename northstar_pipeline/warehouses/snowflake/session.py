@@ -52,7 +52,7 @@ class SnowflakeSession(Session):
 
     @staticmethod
     def fold(name: str) -> str:
-        """A name with other letters can only be written in quotes, so it stays as it is."""
+        """Put an ASCII name in capitals. Any other can only be written in quotes, so it stays as it is."""
         return name.upper() if name.isascii() else name
 
     @staticmethod
@@ -61,7 +61,7 @@ class SnowflakeSession(Session):
 
     @staticmethod
     def disturbed(old: Sequence[Column], new: Sequence[Column]) -> set[str]:
-        """A view's `*` is expanded at each reading, and must give the columns that it first gave."""
+        """Also count any new column or order, since a view's `*` is expanded at each reading and must stay the same."""
         return Session.disturbed(old, new) | ({STAR} if old and list(old) != list(new) else set())
 
     def open(self) -> None:
@@ -125,7 +125,7 @@ class SnowflakeSession(Session):
         return Relation(*found[0]) if found else None
 
     def views_over(self, target: Target) -> list[View]:
-        """The information schema gives a view's definition only to its owner."""
+        """Find the views by SHOW, since the information schema gives a definition only to its owner."""
         found = {Target(row["schema_name"], row["name"]): row for row in self.show("VIEWS IN DATABASE")}
         views = (
             view_over(target, view, row["text"], Mark.read(row["comment"], view), self.dialect)
@@ -156,7 +156,7 @@ class SnowflakeSession(Session):
         load(self, table, batches)
 
     def swap(self, staging: Target, target: Target, mark: Mark, replaces: bool) -> None:
-        """SWAP WITH and CLONE would give the target the staged table's grants in place of its own."""
+        """Replace the target by a copy. SWAP WITH and CLONE would give it the staged table's grants, not its own."""
         if replaces:
             self._require_protection_kept("TABLE", target, self.columns_of(staging))
         self._create(f"TABLE {self.path(target)}", f"SELECT * FROM {self.path(staging)}", mark, replaces)
@@ -193,7 +193,7 @@ class SnowflakeSession(Session):
         return _AS.split(_QUOTED.sub(" ", definition), maxsplit=1)[0]
 
     def _column_list(self, sql: str) -> str:
-        """Without one, Snowflake refuses to store an expression that has no alias."""
+        """Write the query's column list, without which Snowflake refuses an expression that has no alias."""
         return f"({', '.join(self.name(column.name) for column in self.describe(sql))})"
 
     def _create(self, named: str, sql: str, mark: Mark, replaces: bool) -> None:
@@ -203,7 +203,7 @@ class SnowflakeSession(Session):
 
 
 def login_arguments(address: DatabaseUrl, **parameters: object) -> dict[str, Any]:
-    """The URL's options are the connector's own, such as `warehouse`, `role` and `private_key_file`."""
+    """Return the connector's arguments. The URL's options are its own, such as `role` and `private_key_file`."""
     database, _, schema = (address.database or "").partition("/")
     given = {"account": address.host, "user": address.user, "password": address.password, "port": address.port}
     numbers = {name: address.number(name) for name in _NUMBER_OPTIONS if name in address.options}

@@ -20,8 +20,8 @@ from northstar_pipeline.lake.failures import Budget
 from northstar_pipeline.model.errors import MissingExtraError, PassingError, PlatformError, SettingsError, SqlError
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.spark_settings import SparkSettings
-from northstar_pipeline.warehouses.spark.failures import UnreachableError, job_error, start_error
-from northstar_pipeline.warehouses.spark.jobs import Job, Launch, Outcome, Reply
+from northstar_pipeline.warehouses.spark.failures import ClusterUnreachableError, job_error, start_error
+from northstar_pipeline.warehouses.spark.jobs import DriverReply, Job, JobOutcome, Launch
 from northstar_pipeline.warehouses.spark.options import require_encryption, spark_options
 
 _JAVA_START_SECONDS = 120
@@ -59,7 +59,7 @@ class _Driver:
                 start_new_session=True,
             )
 
-    def ask(self, request: Launch | Job, seconds: float) -> Reply | None:
+    def ask(self, request: Launch | Job, seconds: float) -> DriverReply | None:
         """None when the time runs out."""
         requests, replies = self._process.stdin, self._process.stdout
         assert requests is not None and replies is not None
@@ -93,19 +93,19 @@ class Cluster:
             require_encryption(launch.conf)
         with self._lock:
             if self._down and self._down.launch == launch and time.monotonic() < self._down.until:
-                raise UnreachableError(self._down.message)
+                raise ClusterUnreachableError(self._down.message)
             if self._idle:
                 self._idle.cancel()
             try:
                 reply = self._answer(job, launch, budget, log)
-                if reply.outcome is Outcome.FAILED:
+                if reply.outcome is JobOutcome.FAILED:
                     raise job_error(reply.detail)
             except SqlError:
                 raise
             except BaseException as error:
                 # Also after an interruption, or the next job would be given this one's reply.
                 self.stop()
-                if isinstance(error, UnreachableError):
+                if isinstance(error, ClusterUnreachableError):
                     self._down = _Outage(launch, str(error), time.monotonic() + _DOWN_SECONDS)
                 raise
             finally:
@@ -123,15 +123,15 @@ class Cluster:
             if self._idle is threading.current_thread():
                 self.stop()
 
-    def _answer(self, job: Job, launch: Launch, budget: Budget, log: Path) -> Reply:
+    def _answer(self, job: Job, launch: Launch, budget: Budget, log: Path) -> DriverReply:
         reply = self._started(launch, log).ask(job, budget.seconds)
         if reply is None:
             raise PlatformError(
                 f"Spark's work was stopped after {budget.seconds:g} seconds. "
                 "Check the cluster, or raise " + Remedy.LIMIT(budget.setting) + "."
             )
-        if reply.outcome is Outcome.UNREACHABLE:
-            raise UnreachableError(
+        if reply.outcome is JobOutcome.UNREACHABLE:
+            raise ClusterUnreachableError(
                 f"Spark had no executor for {launch.wait_seconds:g} seconds. Check that its workers run and have "
                 "free cores and memory, or raise spark.wait_seconds, and run again."
             )
@@ -142,7 +142,7 @@ class Cluster:
             self.stop()
             self._driver = _Driver(launch, log)
             reply = self._driver.ask(launch, _JAVA_START_SECONDS + launch.wait_seconds)
-            if reply is None or reply.outcome is not Outcome.DONE:
+            if reply is None or reply.outcome is not JobOutcome.DONE:
                 raise start_error(launch, reply.detail if reply else "")
         return self._driver
 

@@ -28,7 +28,7 @@ _PARTITION = "_ns_partition"
 
 
 class SparkConnection:
-    """`local` is DuckDB on the same inputs and staged data. It can read what executors write to `exchange`."""
+    """Runs queries on Spark. `local` is DuckDB on the same data, and reads what executors write to `exchange`."""
 
     dialect = "duckdb"
 
@@ -48,7 +48,7 @@ class SparkConnection:
         self._jobs = count(1)
 
     def describe(self, sql: str) -> tuple[Column, ...]:
-        """Also refuses what `stage` would, without starting Spark. A user's query passes here before `fetch`."""
+        """Return the columns, and refuse what `stage` would, without starting Spark. Users' queries start here."""
         columns = self._planner.describe(sql)
         with engine_errors(self._budget):
             self._planner.translate(sql)
@@ -100,7 +100,7 @@ class SparkConnection:
 
     @contextmanager
     def _answer(self, sql: str, limit: int | None) -> Iterator[tuple[tuple[Column, ...], str]]:
-        """Spark writes the answer to files, and DuckDB's query over them gives the same Python values as ever."""
+        """Have Spark write the answer to files, and yield DuckDB's query over them, for the usual Python values."""
         columns, folder = self._planner.describe(sql), self._new_folder()
         with engine_errors(self._budget):
             relation, scans = self._planner.translate(sql, measuring=True)

@@ -22,7 +22,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
 from northstar_pipeline.warehouses.spark import arrow_files
-from northstar_pipeline.warehouses.spark.jobs import INDEX, Job, Launch, Outcome, ParquetScan, Reply
+from northstar_pipeline.warehouses.spark.jobs import INDEX, DriverReply, Job, JobOutcome, Launch, ParquetScan
 
 _FIELD_ID = "parquet.field.id"
 _POLL_SECONDS = 0.5
@@ -59,22 +59,24 @@ def _listen(requests: SimpleQueue[Any]) -> None:
         os.killpg(os.getpid(), signal.SIGTERM)
 
 
-def _send(replies: IO[bytes], reply: Reply) -> None:
+def _send(replies: IO[bytes], reply: DriverReply) -> None:
     pickle.dump(reply, replies)
     replies.flush()
 
 
-def _await(work: Future[Any], is_served: Callable[[], bool], wait_seconds: float) -> Reply:
-    """Spark itself would wait for ever for executors."""
+def _await(work: Future[Any], is_served: Callable[[], bool], wait_seconds: float) -> DriverReply:
+    """Wait for a job, but not for ever for executors, as Spark itself would."""
     served = time.monotonic()
     while not wait([work], _POLL_SECONDS).done:
         if is_served():
             served = time.monotonic()
         elif time.monotonic() - served > wait_seconds:
-            return Reply(Outcome.UNREACHABLE)
+            return DriverReply(JobOutcome.UNREACHABLE)
     error = work.exception()
     return (
-        Reply(Outcome.DONE) if error is None else Reply(Outcome.FAILED, f"{type(error).__name__}: {str(error).strip()}")
+        DriverReply(JobOutcome.DONE)
+        if error is None
+        else DriverReply(JobOutcome.FAILED, f"{type(error).__name__}: {str(error).strip()}")
     )
 
 

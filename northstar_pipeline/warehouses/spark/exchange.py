@@ -91,7 +91,7 @@ class SharedBucket:
         self.store.delete_folder(job.folder)
 
     def _in_bucket(self, path: str) -> str:
-        """A saved candidate's files are on this machine, and are uploaded when a job first reads them."""
+        """Return a file's location in the bucket. A saved candidate's is uploaded when a job first reads it."""
         if not is_remote(path) and path not in self._uploaded:
             location = f"{self.folder}/{secrets.token_hex(8)}.parquet"
             self.store.put(path, location)

@@ -25,7 +25,7 @@ _LOST = (
 _LONGEST_CAUSE = 400
 
 
-class UnreachableError(PlatformError):
+class ClusterUnreachableError(PlatformError):
     """Not a passing fault, since it has been waited out already."""
 
 
@@ -57,7 +57,7 @@ def start_error(launch: Launch, detail: str) -> NorthstarError:
     # Spark stops its context when it gives up on the master.
     cause = _cause(detail) if detail and "stopped SparkContext" not in detail else "It did not answer in time."
     advice = "Check the master and [spark], or raise spark.wait_seconds, and run again."
-    return UnreachableError(f"Spark did not start on {master}. {advice} {cause}")
+    return ClusterUnreachableError(f"Spark did not start on {master}. {advice} {cause}")
 
 
 def _cause(detail: str) -> str:

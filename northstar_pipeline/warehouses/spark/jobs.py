@@ -9,7 +9,7 @@ INDEX = "written.json"
 
 @dataclass(frozen=True)
 class ParquetField:
-    """`type` is Spark's. `id` is the Parquet field id."""
+    """A column to write. `type` is Spark's. `id` is the Parquet field id."""
 
     name: str
     type: str
@@ -46,13 +46,13 @@ class Launch:
     wait_seconds: float
 
 
-class Outcome(Enum):
+class JobOutcome(Enum):
     DONE = auto()
     FAILED = auto()
     UNREACHABLE = auto()
 
 
 @dataclass(frozen=True)
-class Reply:
-    outcome: Outcome
+class DriverReply:
+    outcome: JobOutcome
     detail: str = ""

@@ -22,7 +22,7 @@ from northstar_pipeline.warehouses.spark.translation.vocabulary import refuse_un
 
 
 class SparkPlanner:
-    """`empty` is a connection of its own, without inputs."""
+    """Binds and translates queries. `empty` is a connection of its own, without inputs."""
 
     def __init__(self, empty: LakeConnection, read: Callable[[Dataset], Contents]) -> None:
         self.describe = empty.describe
@@ -43,7 +43,7 @@ class SparkPlanner:
         return name
 
     def translate(self, sql: str, *, measuring: bool = False) -> tuple[TranslatedQuery, tuple[ParquetScan, ...]]:
-        """With `measuring`, the query may take any rows as a sample, and may estimate."""
+        """Translate a query. With `measuring`, the query may take any rows as a sample, and may estimate."""
         for column in self.describe(sql):
             spark_type(column.type)
         query = f"SELECT * FROM {subquery(self._engine, sql)}"

@@ -22,7 +22,7 @@ from northstar_pipeline.warehouses.spark.planner import SparkPlanner
 
 
 class SparkLake:
-    """`log` takes what Spark's driver prints."""
+    """The lake, computed by Spark. `log` takes what Spark's driver prints."""
 
     dialect = "duckdb"
 

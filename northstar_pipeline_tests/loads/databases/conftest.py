@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from northstar_pipeline.loads.databases import source
-from northstar_pipeline.loads.databases.table import Request
+from northstar_pipeline.loads.databases.table import ReadRequest
 from northstar_pipeline.model.source_settings import SourceSettings
 from northstar_pipeline_tests.support.servers import mysql_server, postgres_server
 
@@ -31,7 +31,7 @@ class Database:
         with (
             source.snapshot(SourceSettings(url=url or self.url)) as open_table,
             open_table(self.key(table)) as opened,
-            opened.extract(Request(self.scratch, bool(cursor))) as found,
+            opened.extract(ReadRequest(self.scratch, bool(cursor))) as found,
         ):
             yield found
 

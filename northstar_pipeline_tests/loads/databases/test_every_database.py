@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from northstar_pipeline.loads.databases import source
-from northstar_pipeline.loads.databases.table import Request
+from northstar_pipeline.loads.databases.table import ReadRequest
 from northstar_pipeline.model.errors import SourceError
 from northstar_pipeline.model.loads import ForeignKey
 from northstar_pipeline.model.source_settings import SourceSettings
@@ -39,7 +39,7 @@ def test_odd_names_stay_names(database):
     [table] = source.table_keys(settings)
     with source.snapshot(settings) as open_table, open_table(table.key) as opened:
         assert opened.checksums([odd], None).ranges["0"][0] == 2
-        with opened.extract(Request(database.scratch)) as found:
+        with opened.extract(ReadRequest(database.scratch)) as found:
             assert (table.name, found.batches.read_all().to_pylist()) == (odd, [{odd: 1}, {odd: 2}])
 
 

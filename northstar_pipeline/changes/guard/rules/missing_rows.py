@@ -60,7 +60,7 @@ def _unusual_loss(evidence: Evidence, *, with_oldest: bool) -> Iterator[Verdict]
 
 
 def _loss_in_small_table(evidence: Evidence) -> Iterator[Verdict]:
-    """One row is taken out by hand. Several are worth a warning where the table never shrank."""
+    """Judge a small table's loss. One row may go by hand; several are worth a warning where it never shrank."""
     summary, history = evidence.summary, evidence.history
     lost = history.lost_rows(summary, with_oldest=True)
     usual = history.most(lambda past: past.rows_before - past.rows_after)
@@ -89,7 +89,7 @@ def _came_back(evidence: Evidence) -> int:
 
 
 def _smaller_replacement(evidence: Evidence) -> Iterator[Verdict]:
-    """A new period may well be smaller than the last, so this holds only where the size hardly varied."""
+    """Judge a table that was replaced by fewer rows. This holds only where its size hardly varied before."""
     summary, history = evidence.summary, evidence.history
     if not history.is_known or history.most(lambda past: past.removed / past.rows_before) < 0.5:
         return

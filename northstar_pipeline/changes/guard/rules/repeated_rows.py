@@ -24,7 +24,7 @@ def repeated_rows(evidence: Evidence) -> Iterator[Verdict]:
 
 
 def _repeated_key(evidence: Evidence, key: RepeatedKey) -> Iterator[Verdict]:
-    """A key may have been unique by chance, so it counts only by its name, its age, or whole rows that repeat."""
+    """Judge a key that now repeats. It may have been unique by chance, so its name, age and whole rows decide."""
     change, rows = evidence.change, evidence.summary.rows_before
     [(distinct,)] = evidence.fetch(
         f"SELECT count(DISTINCT {hash_after(change.shared)}) AS n FROM {change.after.relation}"
@@ -48,7 +48,7 @@ def _repeated_key(evidence: Evidence, key: RepeatedKey) -> Iterator[Verdict]:
 
 
 def _copies_without_key(evidence: Evidence) -> Iterator[Verdict]:
-    """Such a table may have equal rows of its own, so copies count only far beyond its share of them."""
+    """Judge copied rows in a table with no key. They count only far beyond its usual share of equal rows."""
     change, summary = evidence.change, evidence.summary
     rows = tally(hash_before(change.shared), change.before.relation, hash_after(change.shared), change.after.relation)
     old, new, doubled = evidence.count(rows, "_ns_had > 0", "_ns_has > 0", "_ns_has = 2 * _ns_had")

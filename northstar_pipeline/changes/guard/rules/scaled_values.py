@@ -33,7 +33,7 @@ def scaled_values(evidence: Evidence) -> Iterator[Verdict]:
 def _other_unit(
     evidence: Evidence, pairs: Pairs, column: SharedColumn, ratios: Sequence[float], factor: float
 ) -> Verdict | None:
-    """A power of ten or the opposite sign needs no history."""
+    """Judge a factor that is a power of ten or the opposite sign, which needs no history."""
     unit = -1.0 if factor < 0 else 10.0 ** round(log10(factor))
     margin = _margin(evidence, column, ratios, unit) if unit != 1 and 0.5 < factor / unit < 2 else None
     if margin is None:
@@ -72,7 +72,7 @@ def _is_varied(pairs: Pairs, column: SharedColumn) -> bool:
 def _moved_together(
     evidence: Evidence, pairs: Pairs, column: SharedColumn, ratios: Sequence[float], factor: float
 ) -> Verdict | None:
-    """Any other factor holds only where the table's history shows that its values do not move so."""
+    """Judge any other factor. It holds only where the table's history shows that its values do not move so."""
     history, move, share = evidence.history, relative_move(1, factor), pairs.changed_share(column)
     one_way = sum((ratio > 1) == (factor > 1) for ratio in ratios) / len(ratios)
     is_uniform = _share_near(ratios, factor, 1.02) >= (0.5 if history.is_long else 0.8)

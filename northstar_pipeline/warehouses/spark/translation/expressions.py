@@ -64,13 +64,13 @@ def named_call(name: str, terms: Sequence[Term]) -> str:
 
 @dataclass(frozen=True)
 class Expressions:
-    """`evaluate` has DuckDB compute a constant expression. `measuring` also allows the `estimates`."""
+    """Translates expressions. `evaluate` has DuckDB compute a constant. `measuring` also allows the `estimates`."""
 
     evaluate: Callable[[str], Any]
     measuring: bool = False
 
     def term(self, node: Node, columns: Sequence[str]) -> Term:
-        """`columns` are the names of the input's columns, which a plan refers to by position."""
+        """Translate an expression. `columns` are the names of the input's columns, which it refers to by position."""
         kind = node["expression_class"]
         if kind == "BOUND_CONSTANT":
             return _constant(node["value"])

@@ -16,7 +16,7 @@ _SETS = {
 
 @dataclass(frozen=True)
 class Signature:
-    """`names` and `arguments` are lists of words. An argument is a family of types; with `*`, the last one repeats.
+    """An allowed call. `names` and `arguments` are lists of words. An argument is a family of types; `*` repeats it.
 
     `spark` is a template or a function of the arguments. Its result is cast to the type that DuckDB's would have.
     """

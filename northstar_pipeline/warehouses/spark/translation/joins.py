@@ -48,7 +48,7 @@ def _test(expressions: Expressions, condition: Node, left: TranslatedQuery, righ
 def _subquery(
     expressions: Expressions, kind: str, conditions: Sequence[Node], left: TranslatedQuery, right: TranslatedQuery
 ) -> TranslatedQuery:
-    """The subquery is reduced to one row for each key, so that a plain join adds no rows."""
+    """Translate a subquery's join. It is reduced to one row for each key, so that a plain join adds no rows."""
     comparisons = [condition["comparison"] for condition in conditions]
     if set(comparisons) != {_SAME} and comparisons != [_EQUAL]:
         raise UntranslatableError("this subquery with IN, ANY or ALL, or one that is matched on more than equality,")

@@ -12,7 +12,7 @@ _SPLITTER = 2**27 + 1
 
 
 def _divide(top: Term, bottom: Term) -> str:
-    """A division by zero gives an infinity or NaN, where Spark would raise."""
+    """Divide as DuckDB does: by zero it gives an infinity or NaN, where Spark would raise."""
     if bottom.value:
         return f"{top} / {bottom}"
     return let(top, lambda a: let(bottom, lambda b: f"if({b} = 0D, {a} * pow({b}, -1D), {a} / {b})"))
@@ -55,7 +55,7 @@ def _round_double(number: Term, places: Term) -> str:
 
 
 def _whole_double(number: Term, beyond: str, step: str) -> str:
-    """Spark's floor and ceil give a BIGINT, which holds fewer numbers."""
+    """Write floor or ceil for a double. Spark's own give a BIGINT, which holds fewer numbers."""
     return let(number, lambda x: f"if(rint({x}) {beyond} {x}, rint({x}) {step} 1D, rint({x}))")
 
 

@@ -16,7 +16,7 @@ _NO_COLUMN = 2**64 - 1
 
 
 class PlanTranslator:
-    """`tables` are the files of each table that a plan may read. `fields_read` gathers the field ids that it does."""
+    """Translates a plan. `tables` has the files that it may read, and `fields_read` gathers the field ids it does."""
 
     def __init__(self, expressions: Expressions, tables: Mapping[str, Contents]) -> None:
         self.fields_read: dict[str, set[int]] = {}
@@ -150,7 +150,7 @@ class PlanTranslator:
 
 
 def _is_scalar_subquery(node: Node) -> bool:
-    """DuckDB takes the first row and counts the rows, and this step raises an error if there are several."""
+    """Whether this is the step by which DuckDB raises an error if a scalar subquery has several rows."""
     match node:
         case {
             "type": "LOGICAL_PROJECTION",

@@ -44,12 +44,12 @@ class Regex:
 
 @lru_cache(1024)
 def java_regex(pattern: str) -> Regex:
-    """DuckDB has compiled the pattern already, so it is well formed."""
+    """Translate a pattern. DuckDB has compiled it already, so it is well formed."""
     return _alternatives(_TOKEN.findall(pattern)[::-1])
 
 
 def java_replacement(replacement: str, pattern: str, shift: int = 0) -> str:
-    """`shift` is added to each group's number."""
+    """Translate a replacement. `shift` is added to each group's number."""
     most = _TOKEN.findall(pattern).count("(")
     pieces = []
     for piece in re.findall(r"\\.?|.", replacement, re.DOTALL):

@@ -9,7 +9,7 @@ _names = count()
 
 @dataclass(frozen=True)
 class TranslatedQuery:
-    """`ordered` says that its rows are alike, or in order in one partition, so that a LIMIT may take the first."""
+    """A query in Spark's SQL. `ordered` says that a LIMIT may take its first rows: they are alike, or in order."""
 
     sql: str
     columns: tuple[str, ...]
@@ -26,7 +26,7 @@ def new_names(number: int) -> tuple[str, ...]:
 
 
 def select(values: Iterable[object], rest: str, *, ordered: bool = False) -> TranslatedQuery:
-    """`rest` follows FROM."""
+    """Select these values. `rest` follows FROM."""
     given = list(values)
     names = new_names(len(given))
     listed = ", ".join(f"{value} AS {name}" for value, name in zip(given, names, strict=True))

@@ -36,7 +36,7 @@ _lower = partial(_recased, "lower")
 
 
 def _like(value: Term | str, pattern: Term | str) -> str:
-    """DuckDB's LIKE has no escape character."""
+    """Write LIKE with no escape character, as DuckDB's has none."""
     return f"like({value}, replace({pattern}, {_BACKSLASH}, {_TWO_BACKSLASHES}))"
 
 

@@ -15,7 +15,7 @@ _variables = count()
 
 @dataclass(frozen=True)
 class Term:
-    """`sql` is Spark's, and needs no brackets. `type` is DuckDB's. `value` is set for a constant that is not NULL."""
+    """An expression in Spark's `sql`, which needs no brackets. `type` is DuckDB's. `value` is a constant's, or None."""
 
     sql: str
     type: str
@@ -49,7 +49,7 @@ def refuse(before: str, value: str, after: str = "") -> str:
 
 
 def matches(value: str, pattern: str) -> str:
-    """`pattern` is Java's, and must match the whole value."""
+    """Write a match. `pattern` is Java's, and must match the whole value."""
     whole = rf"\A(?:{pattern})\z"
     return f"rlike({value}, {text(whole)})"
 

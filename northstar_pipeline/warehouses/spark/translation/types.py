@@ -42,7 +42,7 @@ def spark_type(type_: str) -> str:
 
 
 def scanned_type(type_: str) -> str:
-    """A list can be read, for its elements, though it cannot be compared or written."""
+    """Return Spark's type for reading. A list can be read, for its elements, though not compared or written."""
     return f"ARRAY<{spark_type(type_.removesuffix('[]'))}>" if type_.endswith("[]") else spark_type(type_)
 
 
