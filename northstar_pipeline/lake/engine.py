@@ -77,6 +77,8 @@ def _configure(engine: DuckDBPyConnection, memory: str) -> None:
         "disabled_optimizers": "'aggregate_function_rewriter'",
         # It would fill the memory limit with what the operating system caches anyway.
         "enable_external_file_cache": "false",
+        # A wide table's footers take longer to parse than most queries take to run.
+        "parquet_metadata_cache": "true",
     }
     # Global, so that cursors have them too.
     statements = [f"SET GLOBAL {name} = {value}" for name, value in settings.items()]

@@ -24,9 +24,11 @@ _DICTIONARY_ENTRIES = 8192
 # DuckDB reserves each column's whole dictionary in advance, so the columns of a wide table share these.
 _ALL_DICTIONARY_ENTRIES = 128 * _DICTIONARY_ENTRIES
 ROW_GROUP_ROWS = 122_880
-# Every thread holds a whole row group in memory, so wide or long rows need a limit in bytes too. A change to one row
-# rewrites its whole file, so a file holds few groups.
-_ROW_GROUPS = f"ROW_GROUP_SIZE {ROW_GROUP_ROWS}, ROW_GROUP_SIZE_BYTES '32MiB', ROW_GROUPS_PER_FILE 4"
+# A change to one row rewrites its whole file, so a file holds few groups.
+_ROW_GROUPS = f"ROW_GROUP_SIZE {ROW_GROUP_ROWS}, ROW_GROUPS_PER_FILE 4"
+# Every thread holds a whole row group in memory, so wide or long rows need a limit in bytes too. Each column of each
+# group has a fixed cost to write and to read, so a wide table's limit is higher.
+_GROUP_BYTES, _GROUP_BYTES_PER_COLUMN, _MOST_GROUP_BYTES = 32 << 20, 128 << 10, 128 << 20
 
 _Statistics = dict[str, dict[str, str]]
 
@@ -77,7 +79,11 @@ def _copy_partitioned(
 def _copy(engine: DuckDBPyConnection, query: str, layout: Layout, to: Path, more: str = "") -> tuple[TableFile, ...]:
     ids = _field_ids(layout.schema.fields)
     entries = min(_DICTIONARY_ENTRIES, _ALL_DICTIONARY_ENTRIES // len(layout.columns))
-    options = f"{_FORMAT}, DICTIONARY_SIZE_LIMIT {entries}, {_ROW_GROUPS}, FIELD_IDS {{{ids}}}, RETURN_STATS{more}"
+    size = min(max(_GROUP_BYTES, _GROUP_BYTES_PER_COLUMN * len(layout.columns)), _MOST_GROUP_BYTES)
+    options = (
+        f"{_FORMAT}, DICTIONARY_SIZE_LIMIT {entries}, {_ROW_GROUPS}, ROW_GROUP_SIZE_BYTES {size}, "
+        f"FIELD_IDS {{{ids}}}, RETURN_STATS{more}"
+    )
     written = engine.execute(f"COPY ({query}) TO {quote_text(str(to))} ({options})").fetchall()
     return tuple(_described(engine, layout, row) for row in written if row[1])
 

@@ -7,16 +7,26 @@ from northstar_pipeline.profiling.column_stats import ColumnStats
 from northstar_pipeline.profiling.fields import counted
 from northstar_pipeline.profiling.scans import Scan
 
+_TRIED_FIRST = 16
+
 
 def find_duplicates(scan: Scan, columns: Sequence[ColumnStats]) -> list[Finding]:
     if any(column.unique and column.filled == scan.rows for column in columns):
         return []
+    # Rows that differ in some columns differ, and in a wide table a few varied columns nearly always show it.
+    varied = sorted(columns, key=lambda column: -column.distinct)[:_TRIED_FIRST]
+    if len(columns) > 2 * _TRIED_FIRST and not _extra_rows(scan, varied):
+        return []
+    if not (extra := _extra_rows(scan, columns)):
+        return []
+    message = f"The table has {counted(extra, 'duplicate row')}, equal to an earlier row in every column."
+    return [Finding(FindingKind.DUPLICATES, (), message)]
+
+
+def _extra_rows(scan: Scan, columns: Sequence[ColumnStats]) -> int:
     values = [column.field.exact for column in columns]
     [(extra,)] = scan.fetch(f"SELECT sum(_ns_rows - 1) FROM {scan.repeats(values, _suspects(scan, values))}")
-    if not extra:
-        return []
-    message = f"The table has {counted(int(extra), 'duplicate row')}, equal to an earlier row in every column."
-    return [Finding(FindingKind.DUPLICATES, (), message)]
+    return int(extra or 0)
 
 
 def _suspects(scan: Scan, values: Sequence[str]) -> str | None:

@@ -53,6 +53,13 @@ def test_ids_trends_long_tails_and_rare_flags_are_no_outliers(lake, rows):
     assert not found(profile, "outliers")
 
 
+@pytest.mark.parametrize(("last", "messages"), [("i % 2", []), ("0", ["The table has 3 duplicate rows"])])
+def test_rows_of_a_wide_table_are_duplicates_only_if_their_least_varied_column_agrees_too(lake, last, messages):
+    varied = ", ".join(f"i % 97 + {number} AS c{number}" for number in range(40))
+    profile = lake.add("t", f"SELECT {varied}, {last} AS last FROM range(100) t(i)")
+    assert [finding.message.split(",")[0] for finding in found(profile, "duplicates").values()] == messages
+
+
 @SIZES
 def test_duplicate_rows_are_counted(lake, rows):
     sql = f"SELECT i % {rows - 3} AS a, NULL AS b, [i % {rows - 3}] AS c, i AS _ns_row FROM range({rows}) t(i)"
