@@ -208,11 +208,13 @@ class _Spool:
             cells = row.cells
             for column, text in corrections[row.line].items() if row.line in corrections else ():
                 cells[column : column + 1] = [text]
-            batch += cells if len(cells) == width else self._fitted(row)
             if len(cells) == width:
+                batch += cells
                 batch.append("")
+            else:
+                batch += self._fitted(row)
             lines.append(row.line)
-            size += sum(map(len, cells)) + _CELL_OVERHEAD * width
+            size += len("".join(cells)) + _CELL_OVERHEAD * width
             if size > _BATCH_SIZE:
                 yield self._columns(batch, lines)
                 batch, lines, size = [], [], 0

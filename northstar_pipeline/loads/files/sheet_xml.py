@@ -16,6 +16,11 @@ _STYLES = "xl/styles.xml"
 _CELL = rb'<(?:\w+:)?c\s(?=[^>]*?\br="([A-Z]{1,3})(\d+)")'
 _FORMULA = rb"<(?:\w+:)?f\b(?:[^>]*/>|[^>]*>[^<]*</(?:\w+:)?f>)\s*"
 _FILLED = re.compile(_CELL + rb"[^>]*(?<!/)>(?!</)")
+_COLUMN = re.compile(rb'r="([A-Z]{1,3})\d')
+_ROW_OF_CELL = re.compile(rb'r="[A-Z]{1,3}(\d+)"')
+_CONTENT = re.compile(rb"<(?:\w+:)?[vt]>([^<]+)<")
+# A shared string is only a number here, and a few of them may all be blank.
+_FEW_VALUES = 20
 _ERROR = re.compile(_CELL + rb'[^>]*\bt="e"[^>]*>\s*(?:' + _FORMULA + rb")?<(?:\w+:)?v>([^<]*)<")
 _STYLED_INTEGER = re.compile(
     _CELL + rb'(?![^>]*\bt="[^n])[^>]*\bs="(\d+)"[^>]*(?<!/)>\s*(?:' + _FORMULA + rb")?<(?:\w+:)?v>(\d+)(?:\.0)?<"
@@ -65,16 +70,15 @@ def inspect_sheet(archive: ZipFile, name: str, raised: Mapping[int, str]) -> She
     `raised` has the shared strings with superscripts.
     """
     facts = SheetFacts()
-    width = height = count = 0
-    last_cell = b""
+    columns: set[bytes] = set()
+    height = count = 0
     formats = _number_formats(archive)
     digits = {style: code.count("0") for style, code in enumerate(formats) if _CODE_FORMAT.fullmatch(code)}
     dated = {style for style, code in enumerate(formats) if re.search("yy", _LITERAL.sub("", code), re.IGNORECASE)}
     day_zero = _day_zero(archive) if dated else None
     for chunk in _whole_rows(archive, name):
-        if cells := _FILLED.findall(chunk):
-            width = max(width, *map(_column_number, {letters for letters, _ in cells}))
-            height, count, last_cell = max(height, int(cells[-1][1])), count + len(cells), b"".join(cells[-1])
+        columns.update(_COLUMN.findall(chunk))
+        height, count = max(height, _last_row(chunk)), count + chunk.count(b"</v>") + chunk.count(b"</is>")
         for letters, row, index in _SHARED_TEXT.findall(chunk) if raised else ():
             if int(index) in raised:
                 facts.superscripts[int(row), _column_number(letters)] = raised[int(index)]
@@ -92,8 +96,35 @@ def inspect_sheet(archive: ZipFile, name: str, raised: Mapping[int, str]) -> She
             facts.hidden_rows += map(int, _HIDDEN_ROW.findall(chunk))
         if b"f>" in chunk or b"f " in chunk:
             facts.uncalculated += [(letters + row).decode() for letters, row in _UNCALCULATED.findall(chunk)]
-    _check_span(f"the sheet {name!r}, whose last cell is {last_cell.decode()},", height, width, count)
+    # This span is quick to find, and too large if anything: it takes in cells that only have a format.
+    if height * max(map(_column_number, columns), default=0) > _largest_span(count):
+        _check_filled_span(archive, name)
     return facts
+
+
+def is_long(archive: ZipFile, name: str, rows: int) -> bool:
+    """Whether the start of the sheet's XML shows that it has varied values past this row."""
+    for chunk in _whole_rows(archive, name):
+        if (first := _ROW_OF_CELL.search(chunk)) and int(first[1]) > rows:
+            return len(set(_CONTENT.findall(chunk))) > _FEW_VALUES
+    return False
+
+
+def _last_row(chunk: bytes) -> int:
+    for size in (4096, len(chunk)):
+        if rows := _ROW_OF_CELL.findall(chunk[-size:]):
+            return max(map(int, rows))
+    return 0
+
+
+def _check_filled_span(archive: ZipFile, name: str) -> None:
+    width = height = count = 0
+    last_cell = b""
+    for chunk in _whole_rows(archive, name):
+        if cells := _FILLED.findall(chunk):
+            width = max(width, *map(_column_number, {letters for letters, _ in cells}))
+            height, count, last_cell = max(height, int(cells[-1][1])), count + len(cells), b"".join(cells[-1])
+    _check_span(f"the sheet {name!r}, whose last cell is {last_cell.decode()},", height, width, count)
 
 
 def check_open_document(archive: ZipFile) -> None:
@@ -142,12 +173,15 @@ def _binary_records(content: bytes) -> Iterator[tuple[int, bytes]]:
 
 def _check_span(sheet: str, height: int, width: int, filled: int) -> None:
     """The reader takes memory for every cell between a sheet's corners, filled or not."""
-    limit = min(max(_ALWAYS_OPENED, _MOST_SPARSE * filled), limits.MAX_SHEET_CELLS)
-    if height * width > limit:
+    if height * width > (limit := _largest_span(filled)):
         raise SourceError(
             f"{sheet} spans {height:,} rows and {width:,} columns with {filled:,} filled cells, and the limit for so "
             f"many is {limit:,} cells. Clear any stray cell far from the table, or save the sheet as CSV."
         )
+
+
+def _largest_span(filled: int) -> int:
+    return min(max(_ALWAYS_OPENED, _MOST_SPARSE * filled), limits.MAX_SHEET_CELLS)
 
 
 def _number_formats(archive: ZipFile) -> list[str]:

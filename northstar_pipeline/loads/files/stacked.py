@@ -18,14 +18,13 @@ from northstar_pipeline.loads.files.text import (
     open_text,
     read_lines,
 )
-from northstar_pipeline.loads.files.workbook import choose_sheet, open_workbook, sheet_heights
+from northstar_pipeline.loads.files.workbook import LONG_SHEET_ROWS, choose_sheet, open_workbook, sheet_heights
 from northstar_pipeline.loads.limits import MIB
 from northstar_pipeline.model.loads import LoadState
 from northstar_pipeline.model.source_settings import ReadSettings
 
 # A larger file or sheet is searched only on a sign of further tables. Its load finds any others, for the next run.
 _MOST_BYTES = 2 * MIB
-_MOST_ROWS = 10_000
 _BLANK_LINE = re.compile(rb"\n[,;|\t ]*\r?\n\s*\S")
 
 
@@ -35,11 +34,11 @@ def further_tables(path: Path, sheet: str | None, settings: ReadSettings, last: 
     had_some, kind = bool(last and last.stacked), format_of(path.name)
     if kind is Format.WORKBOOK and not is_delimited_text(path):
         heights = sheet_heights(path)
-        if min(heights.values(), default=0) > _MOST_ROWS and not had_some:
+        if min(heights.values(), default=0) > LONG_SHEET_ROWS and not had_some:
             return ()
         with open_workbook(path) as book:
             name = choose_sheet(sheet or settings.sheet, last.sheet if last else None, book.names, list(heights))
-            is_searched = name is not None and (had_some or heights.get(name, 0) <= _MOST_ROWS)
+            is_searched = name is not None and (had_some or heights.get(name, 0) <= LONG_SHEET_ROWS)
             return _positions(book.rows(name), settings, headers) if name and is_searched else ()
     if kind not in (Format.DELIMITED, Format.WORKBOOK) or not (had_some or _may_hold_several(path, settings)):
         return ()

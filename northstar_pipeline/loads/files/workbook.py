@@ -20,7 +20,13 @@ from northstar_pipeline.loads.clock import clock_text
 from northstar_pipeline.loads.files.cells import VALUES, YEAR, CellKind, kind_of
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.fingerprints import status_of
-from northstar_pipeline.loads.files.sheet_xml import SheetFacts, check_binary_sheets, check_open_document, inspect_sheet
+from northstar_pipeline.loads.files.sheet_xml import (
+    SheetFacts,
+    check_binary_sheets,
+    check_open_document,
+    inspect_sheet,
+    is_long,
+)
 from northstar_pipeline.loads.files.superscripts import may_hide_superscripts, xls_superscripts, xlsx_superscripts
 from northstar_pipeline.loads.files.text import open_bytes
 from northstar_pipeline.model.errors import SourceError
@@ -28,7 +34,10 @@ from northstar_pipeline.model.errors import SourceError
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
-_BATCH_ROWS = 10_000
+LONG_SHEET_ROWS = 10_000
+_BATCH_CELLS = 20_000
+# Up to here a whole number's shortest form has all of its digits.
+_EXACT_BELOW = 1e15
 _DAMAGED = (
     zipfile.BadZipFile,
     zlib.error,
@@ -71,7 +80,9 @@ class Workbook:
         self.names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
 
     def height(self, name: str) -> int:
-        """The number of its rows, which is 0 for a sheet with no filled cell."""
+        """The number of its rows, or any number past `LONG_SHEET_ROWS` if it has more. 0 if no cell is filled."""
+        if self._archive and is_long(self._archive, name, LONG_SHEET_ROWS):
+            return LONG_SHEET_ROWS + 1
         try:
             sheet, _ = self._open(name)
         except SourceError:
@@ -145,7 +156,7 @@ def filled_sheets(path: Path) -> tuple[str, ...]:
 
 
 def sheet_heights(path: Path) -> Mapping[str, int]:
-    """The number of rows in each filled sheet."""
+    """The `Workbook.height` of each filled sheet."""
     return _sheet_heights(path, status_of(path))
 
 
@@ -200,17 +211,24 @@ def _hidden_notes(rows: list[int]) -> tuple[str, ...]:
 def _column_types(sheet: "CalamineSheet", lines: range) -> tuple[str, ...]:
     """The type of most of each column's cells. Labels do not count against it, but a number typed as text does."""
     counts: list[Counter[str]] = [Counter() for _ in range(sheet.width)]
-    mixed: set[int] = set()
-    rows = islice(sheet.iter_rows(), lines.start - 1, lines.stop - 1) if lines else iter(())
-    while batch := list(islice(rows, _BATCH_ROWS)):
-        for index, values in enumerate(zip(*batch, strict=True)):
-            for kind, count in Counter(map(type, values)).items():
-                counts[index][_CELL_TYPES[kind]] += count
-            counts[index]["text"] -= values.count("")
-            if index not in mixed and _has_typed_value(values):
-                mixed.add(index)
+    for columns in _batches(sheet, lines):
+        for count, values in zip(counts, columns, strict=True):
+            types = list(map(type, values))
+            for kind in set(types):
+                count[_CELL_TYPES[kind]] += types.count(kind) - (values.count("") if kind is str else 0)
     usual = [max(+count, key=lambda name: (count[name], name != "text"), default="text") for count in counts]
-    return tuple(f"{name} or text" if index in mixed and name != "text" else name for index, name in enumerate(usual))
+    doubtful = {index for index, name in enumerate(usual) if name != "text" and counts[index]["text"]}
+    mixed: set[int] = set()
+    for columns in _batches(sheet, lines) if doubtful else ():
+        mixed |= {index for index in doubtful - mixed if _has_typed_value(columns[index])}
+    return tuple(f"{name} or text" if index in mixed else name for index, name in enumerate(usual))
+
+
+def _batches(sheet: "CalamineSheet", lines: range) -> Iterator[list[tuple[object, ...]]]:
+    """Yield the columns of a few of the lines at a time."""
+    rows = islice(sheet.iter_rows(), lines.start - 1, lines.stop - 1) if lines else iter(())
+    while batch := list(islice(rows, _BATCH_CELLS // sheet.width + 100)):
+        yield list(zip(*batch, strict=True))
 
 
 def _has_typed_value(values: Iterable[object]) -> bool:
@@ -226,7 +244,7 @@ def _rows(sheet: "CalamineSheet", facts: SheetFacts) -> Iterator[Row]:
     for row in facts.values.values():
         timed.update(column - 1 - sheet.start[1] for column, value in row.items() if type(value) is datetime)
     for number, values in enumerate(sheet.iter_rows(), 1):
-        for column, value in facts.values.get(number, {}).items():
+        for column, value in facts.values[number].items() if number in facts.values else ():
             values[column - 1 - sheet.start[1]] = value
         cells = [value if type(value) is str else _text(value) for value in values]
         for index in timed:
@@ -236,12 +254,14 @@ def _rows(sheet: "CalamineSheet", facts: SheetFacts) -> Iterator[Row]:
 
 
 def _text(value: object) -> str:
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, float):
+    if type(value) is float:
+        if value.is_integer() and 0 < value < _EXACT_BELOW:
+            return str(int(value))
         shortest = repr(value)
         is_astronomical = not 1e-30 < abs(value) < 1e30
         return (shortest if "e" not in shortest or is_astronomical else f"{Decimal(shortest):f}").removesuffix(".0")
+    if isinstance(value, bool):
+        return "true" if value else "false"
     if isinstance(value, timedelta):
         return clock_text(value // timedelta(microseconds=1), 6)
     return str(value)

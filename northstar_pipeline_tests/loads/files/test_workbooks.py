@@ -8,6 +8,7 @@ import pytest
 import xlsxwriter
 import xlwt
 
+from northstar_pipeline.loads import limits
 from northstar_pipeline.loads.files import workbook
 from northstar_pipeline.model.errors import SourceError
 
@@ -143,6 +144,22 @@ def test_tables_stacked_in_a_sheet_each_load(loader):
     loader.load("b.xlsx::A::#2")
     assert loader.table("b.xlsx::A") == (["item", "n"], [["pen", "1"], ["ink", "4"]])
     assert loader.table("b.xlsx::A::#2") == (["name", "city", "age"], [["Ann", "Rome", "30"]])
+
+
+def test_a_far_cell_that_only_has_a_format_is_no_stray_cell(loader):
+    with xlsxwriter.Workbook(loader.data / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["id", 1, 2])
+        sheet.write_blank("CP1048576", None, book.add_format({"bold": True}))
+    loader.load("t.xlsx")
+    assert loader.table("t.xlsx") == (["id"], [["1"], ["2"]])
+
+
+def test_a_long_sheet_is_listed_unopened_unless_it_may_be_blank(loader, monkeypatch):
+    monkeypatch.setattr(limits, "MIB", 4096)
+    monkeypatch.setattr(workbook, "LONG_SHEET_ROWS", 10)
+    loader.write("t.xlsx", xlsx(A=[[number] for number in range(500)], B=[[" "]] * 500, C=[["same"]] * 500))
+    assert workbook.sheet_heights(loader.data / "t.xlsx") == {"A": 11, "C": 500}
 
 
 def test_a_stray_cell_in_an_open_document_is_refused_unread(loader):
