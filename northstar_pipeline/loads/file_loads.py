@@ -59,14 +59,18 @@ def check_last_lines(target: LoadTarget, files: FileTable) -> None:
 
 def _in_place(target: LoadTarget, files: FileTable) -> tuple[NamedTable, Whole] | None:
     """Stages a regular CSV file in one pass. On any doubt the careful reader takes over, and names the fault."""
-    if not target.reads_in_place or (reading := files.read_in_place(files.key.path)) is None:
+    path, connection = files.key.path, target.connection
+    if not target.reads_in_place:
+        return None
+    if (reading := files.read_in_place(path) or files.read_copy_in_place(path, connection.scratch)) is None:
         return None
     table = target.named(files.title, reading)
     try:
         whole = target.stage_whole(table)
     except SqlError:
         return None
-    return (table, whole) if accounts_for(reading.rows, whole.staged, target.connection) else None
+    is_whole = accounts_for(reading.rows, whole.staged, connection, is_report=bool(reading.aside_rows))
+    return (table, whole) if is_whole else None
 
 
 def _added_lines(target: LoadTarget, files: FileTable) -> Loaded | None:

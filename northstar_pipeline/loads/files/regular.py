@@ -1,7 +1,7 @@
 """The fast way to read delimited text: DuckDB's strict reader, trusted only when every line is accounted for."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 from uuid import uuid4
@@ -14,11 +14,11 @@ from northstar_pipeline.loads.files.dialect import DELIMITERS
 from northstar_pipeline.loads.files.edges import Head, last_lines, read_regular_head, read_tail
 from northstar_pipeline.loads.files.fields import BLANKS, Row, has_loose_quotes
 from northstar_pipeline.loads.files.grid import count_columns, describe, reviewed, select_records
-from northstar_pipeline.loads.files.layout import RowRole, Wanted
+from northstar_pipeline.loads.files.layout import FoundTable, RowRole, Wanted
 from northstar_pipeline.loads.files.remarks import Tally
 from northstar_pipeline.loads.files.review import Review, may_hold_total, needs_review
 from northstar_pipeline.loads.files.stored import SAMPLE_SIZE, Stored
-from northstar_pipeline.loads.files.text import UTF8, is_packed, may_be_utf8, open_text
+from northstar_pipeline.loads.files.text import UTF8, detect_encoding, encoding_notes, is_packed, may_be_utf8, open_text
 from northstar_pipeline.loads.files.totals import may_end_in_total
 from northstar_pipeline.loads.limits import MIB
 from northstar_pipeline.loads.reading import Reading, path_literal, slot, spool
@@ -33,7 +33,7 @@ _MOST_LATE = 10
 # Just above DuckDB's longest line. Each thread holds one buffer's rows while they wait for their turn to be written.
 _BUFFER = 2_100_000
 # A row group ends with its buffer, and has a cost for each column. So a wide table's buffer holds more.
-_BUFFER_PER_COLUMN, _LARGEST_BUFFER = 16_000, 32_000_000
+_BUFFER_PER_COLUMN, _LARGEST_BUFFER = 32_000, 32_000_000
 
 
 def read_in_place(path: Path, line_feeds: int, settings: ReadSettings, wanted: Wanted) -> Reading | None:
@@ -59,12 +59,12 @@ def read_in_place(path: Path, line_feeds: int, settings: ReadSettings, wanted: W
     return describe(head.table, Review(), reading, settings)
 
 
-def accounts_for(lines: int, staged: Staged, connection: LakeConnection) -> bool:
+def accounts_for(lines: int, staged: Staged, connection: LakeConnection, *, is_report: bool = False) -> bool:
     """Whether the rows that were read in place are all of the file's lines, and all plain records."""
     names = [quote_name(column.name) for column in staged.columns if not column.is_bookkeeping]
     texts = [f"CAST({name} AS VARCHAR)" for name in names]
     stored = Stored(connection, staged.relation, texts, staged.rows, "_ns_line")
-    return _has_all_lines(lines, stored) and not needs_review(stored)
+    return _has_all_lines(lines, stored) and not needs_review(stored, is_report=is_report)
 
 
 def continues_plainly(whole: Reading, added: Reading, connection: LakeConnection) -> bool:
@@ -77,20 +77,76 @@ def continues_plainly(whole: Reading, added: Reading, connection: LakeConnection
         return False
 
 
+def read_copy_in_place(path: Path, settings: ReadSettings, scratch: Path, wanted: Wanted) -> Reading | None:
+    """Like `read_in_place`, for a file that has a title or notes, is packed, or is in another encoding."""
+    encoding = detect_encoding(path, settings.encoding)
+    if (records := _copied_records(path, encoding, settings, scratch, wanted)) is None:
+        return None
+    if records.late or may_end_in_total(records.last):
+        records.path.unlink()
+        return None
+    reading = records.described(Reading(records.sql, records.names, records.lines), Review(), settings)
+    return replace(reading, notes=encoding_notes(encoding, settings.encoding) + reading.notes)
+
+
 def read_regular_copy(
     path: Path, encoding: str, settings: ReadSettings, connection: LakeConnection, wanted: Wanted
 ) -> Reading | None:
-    """Reads a copy of the records in UTF-8, without what stands above and below them. None if they are not regular."""
-    if (head := _read_head(path, encoding, settings, wanted)) is None:
+    """Reads a copy of the records, and reviews them for totals and headings. None if they are not regular."""
+    if (records := _copied_records(path, encoding, settings, connection.scratch, wanted)) is None:
         return None
-    copy = connection.scratch / f"{uuid4().hex}.csv"
     try:
-        last_line = _copy_records(path, encoding, head, copy)
-        return None if last_line is None else _read_copy(copy, last_line, head, settings, connection, wanted)
+        return _reviewed(records, settings, connection)
     except SqlError:
         return None
     finally:
-        copy.unlink(missing_ok=True)
+        records.path.unlink()
+
+
+@dataclass(frozen=True)
+class _Records:
+    """A copy of a file's records in UTF-8, up to the first of its last lines that is out of the ordinary.
+
+    `last` are the records among those last lines, `late` the ones that the copy lacks, and `lines` counts both kinds.
+    """
+
+    path: Path
+    head: Head
+    table: FoundTable
+    names: tuple[str, ...]
+    last: list[Row]
+    late: list[Row]
+    lines: int
+    blanks: Tally
+
+    @property
+    def sql(self) -> str:
+        return _select_csv(self.path, self.head, len(self.names))
+
+    def described(self, reading: Reading, found: Review, settings: ReadSettings) -> Reading:
+        is_announced = self.head.rows[0].line > 1 and 1 not in self.head.blanks.first
+        short = [row.line for row in self.late if len(row.cells) < len(self.names) and row.line not in found.lines]
+        reading = replace(
+            reading,
+            set_aside=("Names the delimiter: line 1.",) * is_announced,
+            notes=Tally(len(short), short[:5]).report("Short of fields, and filled up with NULL"),
+            hints_decimal_comma=self.head.dialect.delimiter == ";",
+        )
+        reading = describe(self.table, found, reading, settings)
+        return replace(reading, set_aside=reading.set_aside + self.blanks.report("Blank"))
+
+
+def _copied_records(
+    path: Path, encoding: str, settings: ReadSettings, scratch: Path, wanted: Wanted
+) -> _Records | None:
+    if (head := _read_head(path, encoding, settings, wanted)) is None:
+        return None
+    copy = scratch / f"{uuid4().hex}.csv"
+    last_line = _copy_records(path, encoding, head, copy)
+    if last_line is None or (records := _cut_tail(copy, last_line, head, settings, wanted)) is None:
+        copy.unlink()
+        return None
+    return records
 
 
 def _read_head(path: Path, encoding: str, settings: ReadSettings, wanted: Wanted) -> Head | None:
@@ -107,25 +163,22 @@ def _names(head: Head, wanted: Wanted) -> tuple[str, ...]:
 def _copy_records(path: Path, encoding: str, head: Head, copy: Path) -> int | None:
     """Returns the number of the file's last line, or None if DuckDB would misread its quotes."""
     line_feeds, last = 0, ""
-    with open_text(path, encoding) as text, copy.open("w", encoding="utf-8", newline="") as records:
+    with open_text(path, encoding) as text, copy.open("wb") as records:
         for _ in range(head.lines):
             text.readline()
         # DuckDB takes the kind of line end from the first one, even inside quotes, so that must be a real one.
         first = text.readline()
         chunk = "header" + first[len(first.rstrip("\r\n")) :] + first
-        while chunk:
-            if has_loose_quotes(chunk.encode()):
+        while content := chunk.encode():
+            if has_loose_quotes(content):
                 return None
-            records.write(chunk)
-            line_feeds, last = line_feeds + chunk.count("\n"), chunk[-1]
+            records.write(content)
+            line_feeds, last = line_feeds + content.count(b"\n"), chunk[-1]
             chunk = text.read(_CHUNK) + text.readline(_CHUNK)
     return head.lines - 1 + line_feeds + (last != "\n") if line_feeds > 1 else None
 
 
-def _read_copy(
-    copy: Path, last_line: int, head: Head, settings: ReadSettings, connection: LakeConnection, wanted: Wanted
-) -> Reading | None:
-    """DuckDB reads up to the first of the last lines that is out of the ordinary. Python adds the records after it."""
+def _cut_tail(copy: Path, last_line: int, head: Head, settings: ReadSettings, wanted: Wanted) -> _Records | None:
     lines = last_lines(copy)
     if (tail := read_tail(head, lines, last_line, settings)) is None:
         return None
@@ -142,29 +195,23 @@ def _read_copy(
         return None
     with copy.open("r+b") as file:
         file.truncate(copy.stat().st_size - sum(map(len, lines[kept:])))
-    batches = _numbered(connection.arrow(_select_csv(copy, head, len(names))), head.lines + 1, late, len(names))
+    skipped = Tally(head.blanks.count + len(blanks), [*head.blanks.first, *blanks][:5])
+    return _Records(copy, head, table, names, records, late, cut - head.lines - 1 + len(late), skipped)
+
+
+def _reviewed(records: _Records, settings: ReadSettings, connection: LakeConnection) -> Reading | None:
+    """DuckDB reads the copy, and Python adds the late records."""
+    names = records.names
+    batches = _numbered(connection.arrow(records.sql), records.head.lines + 1, records.late, len(names))
     whole = spool([*names, ""], [pa.string()] * len(names) + [pa.int64()], batches, connection.scratch)
     stored = Stored(connection, f"({whole.sql})", list(map(slot, range(len(names)))), whole.rows, slot(len(names)))
-    expected = cut - head.lines - 1 + len(late)
-    if not _has_all_lines(expected, stored):
+    if not _has_all_lines(records.lines, stored):
         return None
-    found = reviewed(stored, table, settings)
-    short = [
-        row.line for row in late if len(row.cells) < len(names) and all(row.line != a.row.line for a in found.aside)
-    ]
-    if found and whole.rows != expected:
+    found = reviewed(stored, records.table, settings)
+    if found and whole.rows != records.lines:
         # Fields of several lines put the rows' numbers off.
         return None
-    skipped = Tally(head.blanks.count + len(blanks), [*head.blanks.first, *blanks][:5])
-    is_announced = head.rows[0].line > 1 and 1 not in head.blanks.first
-    reading = replace(
-        select_records(stored, stored.columns, names, found),
-        set_aside=("Names the delimiter: line 1.",) * is_announced,
-        notes=Tally(len(short), short[:5]).report("Short of fields, and filled up with NULL"),
-        hints_decimal_comma=head.dialect.delimiter == ";",
-    )
-    reading = describe(table, found, reading, settings)
-    return replace(reading, set_aside=reading.set_aside + skipped.report("Blank"))
+    return records.described(select_records(stored, stored.columns, names, found), found, settings)
 
 
 def _numbered(batches: pa.RecordBatchReader, line: int, late: Sequence[Row], width: int) -> Iterator[list[pa.Array]]:

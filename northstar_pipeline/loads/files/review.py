@@ -46,11 +46,11 @@ class Review:
         return {aside.row.line for aside in self.aside}
 
 
-def needs_review(stored: Stored) -> bool:
+def needs_review(stored: Stored, *, is_report: bool) -> bool:
     """Whether the rows may be more than plain records. They need have no `line`, and are read in full only on doubt."""
     numbered = replace(stored, relation=f"(SELECT *, row_number() OVER () AS {stored.line} FROM {stored.relation})")
     sample, columns = _sample(numbered)
-    reviewer = partial(_Reviewer, [], {}, is_report=False)
+    reviewer = partial(_Reviewer, [], {}, is_report=is_report)
     if (found := bool(reviewer().review(sample, columns))) or len(sample) == stored.count or not columns.amounts:
         return found
     looks_odd, is_uneven = stored.signs_of_totals(columns, sample)

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from uuid import uuid4
 
 from northstar_pipeline.lake.connection import LakeConnection
@@ -15,7 +16,7 @@ from northstar_pipeline.loads.files.formats import Format, format_of
 from northstar_pipeline.loads.files.json_files import read_json
 from northstar_pipeline.loads.files.layout import Wanted
 from northstar_pipeline.loads.files.parquet import read_parquet
-from northstar_pipeline.loads.files.regular import continues_plainly, read_in_place
+from northstar_pipeline.loads.files.regular import continues_plainly, read_copy_in_place, read_in_place
 from northstar_pipeline.loads.files.sheets import read_sheet
 from northstar_pipeline.loads.files.text import is_delimited_text, is_packed
 from northstar_pipeline.loads.reading import NOTHING, Reading, path_literal
@@ -79,6 +80,13 @@ class FileTable:
             line_feeds = count_lines(file)
             reading = None if line_feeds is None else read_in_place(file, line_feeds, self.settings, self._wanted)
             return reading and without_excluded(reading, self.settings)
+
+    def read_copy_in_place(self, path: str, scratch: Path) -> Reading | None:
+        """The same, over a copy of the records of a file that cannot be read as it is."""
+        if format_of(path) is not Format.DELIMITED or not self._scans[path].mark.size:
+            return None
+        with self._blamed(path):
+            return read_copy_in_place(self.folder.base / path, self.settings, scratch, self._wanted)
 
     def read_added(self, path: str, connection: LakeConnection) -> Reading | None:
         """The same, over only the lines that were added to a file that was regular."""

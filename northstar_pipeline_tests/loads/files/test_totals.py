@@ -6,6 +6,7 @@ import pytest
 
 from northstar_pipeline.loads.files import delimited, review
 from northstar_pipeline.loads.files.layout import Wanted
+from northstar_pipeline.loads.files.table import FileTable
 
 SUPPLIERS = "firm,sales\nShell,10\nBP,20\nTotal,45\n"
 
@@ -133,6 +134,25 @@ def test_duckdb_and_the_careful_reader_agree(reader, monkeypatch, seed):
     careful, careful_rows = reader.read(text)
     assert (fast.headers, fast_rows, fast.set_aside) == (careful.headers, careful_rows, careful.set_aside)
     assert sorted(fast.notes) == sorted(careful.notes)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_report_that_is_staged_at_once_equals_one_that_is_reviewed_first(loader, monkeypatch, seed):
+    chance = random.Random(seed)
+    middle = [[], [], ["North,,"], [""], ["name,units,amount"], text_of([total("Sum", ITEMS[:700])]).split()[1:]]
+    lines = text_of(ITEMS).splitlines()
+    lines[701:701] = middle[seed % len(middle)]
+    top, end = chance.choice([("Café sales\n\n", ""), ("", "\nSource: the café\n"), ("sep=,\n", "\n* Net of tax")])
+    text = (top + "\n".join(lines) + "\n" + end).replace("\n", chance.choice(["\n", "\r\n"]))
+    content = text.encode(chance.choice(["utf-8", "cp1252", "utf-16"]))
+    with monkeypatch.context() as patched:
+        if not middle[seed % len(middle)]:
+            patched.delattr(delimited, "read_regular_copy")
+        quick = loader.read("quick.csv", content)
+    monkeypatch.setattr(FileTable, "read_copy_in_place", lambda *_: None)
+    assert loader.read("reviewed.csv", content) == quick
+    states = map(loader.state, ("quick.csv", "reviewed.csv"))
+    assert len({(s.set_aside, s.aside_rows, s.notes, s.warnings, s.questions) for s in states}) == 1
 
 
 @pytest.mark.parametrize("step", [lambda a, b: a + b, lambda _, b: 2 * b], ids=["sum of the last two", "doubling"])
