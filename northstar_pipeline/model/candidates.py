@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from northstar_pipeline.model.changes import ChangeSummary, Verdict
+from northstar_pipeline.model.changes import ChangeSummary, JoinCount, Verdict
 from northstar_pipeline.model.datasets import Definition, Published, Report
 from northstar_pipeline.model.incremental import Basis
 from northstar_pipeline.model.loads import LoadState
@@ -34,6 +34,9 @@ class Assessment:
     examples: Examples = field(default_factory=dict)
     verdicts: tuple[Verdict, ...] = ()
     basis: Basis | None = None
+    view_joins: tuple[JoinCount, ...] | None = None
+    # The counts that its joins were judged by. A hold keeps them, as the rows that they came from may expire.
+    earlier_joins: tuple[JoinCount, ...] = ()
 
     @property
     def holds(self) -> tuple[Verdict, ...]:

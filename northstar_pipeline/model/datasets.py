@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from northstar_pipeline.model.changes import JoinCount
 from northstar_pipeline.model.checks import CheckResult, with_examples
 from northstar_pipeline.model.cleaning import Change, Cleaning
 from northstar_pipeline.model.errors import Label, WayOut
@@ -87,6 +88,8 @@ class Published:
     cut_off_sources: frozenset[str] = frozenset()
     # Set in place of a snapshot, for rows that are staged and saved but not published.
     candidate: str | None = None
+    # A view's counted joins. A table's are in its change, and a view from before they were counted has None.
+    joins: tuple[JoinCount, ...] | None = None
 
 
 @dataclass(frozen=True)

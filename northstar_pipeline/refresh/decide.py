@@ -39,6 +39,9 @@ def decide(job: Job) -> Outcome:
         return Outcome.BUILT
     if staleness.would_fail_again(job.workspace, dataset, job.input_stamps):
         return Outcome.FAILED
+    # A change in an external table leaves no stamp, so only a build shows whether its hold is over.
+    if dataset.failure and dataset.failure.held:
+        return Outcome.BUILT
     # Only reading a source tells whether it has changed.
     if kinds.of(dataset).reads_source or staleness.is_stale(dataset, job.input_stamps):
         return Outcome.BUILT

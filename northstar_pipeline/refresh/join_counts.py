@@ -30,10 +30,14 @@ def count_joins(job: Job, candidate: Candidate, uncounted: list[str] | None = No
     return joins
 
 
-def earlier_counts(job: Job, joins: Sequence[JoinCount], history: Sequence[Publication]) -> Sequence[JoinCount]:
-    """The last stored counts. A view or an upgraded table has none, so its joins are run on the inputs that it had."""
-    if (stored := last_counts(history)) or not any(join.repeated for join in joins):
-        return stored
+def earlier_counts(job: Job, joins: Sequence[JoinCount], history: Sequence[Publication]) -> tuple[JoinCount, ...]:
+    """The last stored counts. An upgraded dataset has none, so its joins are run on the inputs that it had."""
+    if not history:
+        return ()
+    if (stored := history[-1].published.joins or last_counts(history)) or not any(join.repeated for join in joins):
+        return tuple(stored)
+    if (held := job.workspace.catalog.candidates.held(job.dataset)) and held.assessment.earlier_joins:
+        return held.assessment.earlier_joins
     if job.definition is None or job.dataset.name.warehouse != LAKE:
         return ()
     numbers = job.workspace.catalog.publications.numbers(history[-1].published.stamp.inputs.values())

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from enum import Enum, auto
+from itertools import pairwise
 
 from northstar_pipeline.changes.compare import Change
 from northstar_pipeline.changes.guard.joins import REPEATING_JOIN, UNMATCHED_JOIN, judge_joins, last_counts, subject_of
 from northstar_pipeline.changes.guard.judge import judge
+from northstar_pipeline.changes.joins import measure_joins
 from northstar_pipeline.model.changes import GUARD_CHECK, ChangeSummary, JoinCount, Verdict
 from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.datasets import Dataset
@@ -44,7 +46,11 @@ def guarded(job: Job, candidate: Candidate, change: Change) -> Candidate:
     makers = _makers(job, history[-1]) if history else {_Maker.PERSON} if job.is_edit else set()
     joins = () if job.restores else count_joins(job, candidate, uncounted)
     summary = replace(change.summary, joins=joins, is_edit=_Maker.PERSON in makers)
-    verdicts = _verdicts(job, change, joins, history, makers) if history and not job.restores else []
+    earlier = earlier_counts(job, joins, history)
+    is_judged = history and not job.restores
+    verdicts = (
+        _verdicts(job, change, _join_verdicts(job, joins, earlier, history), history, makers) if is_judged else []
+    )
     sentences = [verdict.sentence for verdict in verdicts]
     if job.goal is Goal.PLAN and any(verdict.holds for verdict in verdicts):
         sentences.append("That came from the source, and stays held until it is corrected or accepted.")
@@ -59,52 +65,56 @@ def guarded(job: Job, candidate: Candidate, change: Change) -> Candidate:
     warnings = candidate.assessment.warnings | _warnings(job, candidate, summary, verdicts)
     if history and not job.is_edit and len(joins) < len(last_counts(history)) and uncounted:
         warnings[Topic.UNJUDGED] = {"": f"{sentences[-1]} It could be before. Check the totals of {job.dataset.name}."}
-    return candidate.assessed(check, change=summary, verdicts=tuple(verdicts), warnings=warnings)
+    return candidate.assessed(check, change=summary, verdicts=tuple(verdicts), earlier_joins=earlier, warnings=warnings)
 
 
 def with_view_joins_judged(job: Job, candidate: Candidate) -> Candidate:
     """A view is held while a join newly repeats rows. Where a person caused or allowed that, it has an alert."""
     workspace, view, history = job.workspace, job.dataset, _history(job)
-    if not (view.view and history and job.goal is Goal.PUBLISH and job.definition):
+    if not (view.view and job.goal is Goal.PUBLISH and job.definition):
         return candidate
-    joins = count_joins(job, candidate) if len(job.inputs) > 1 and not job.is_edit else ()
-    repeating = {subject_of(join): join for join in joins if join.repeated}
-    # The inputs of its last publication may no longer be kept, so a hold stands while rows repeat on both sides.
-    on_both_sides = {subject for subject, join in repeating.items() if join.other_repeated}
-    held = workspace.catalog.candidates.held(view)
-    standing = [verdict for verdict in held.assessment.holds if verdict.column in on_both_sides] if held else []
-    found = [verdict for verdict in judge_joins(joins, earlier_counts(job, joins, history), ()) if verdict.holds]
-    holds = tuple({verdict.column: verdict for verdict in (*standing, *found)}.values())
-    if holds and (standing or _makers(job, history[-1]) != {_Maker.PERSON}) and not _only_warns(workspace, view):
-        return candidate.assessed(verdicts=holds)
-    subjects = {verdict.column for verdict in holds} | alerts.open_subjects(workspace, view, Topic.REPEATING)
+    joins = measure_joins(candidate.connection, job.definition.sql)
+    earlier = earlier_counts(job, joins, history)
+    found = [verdict for verdict in judge_joins(joins, earlier, history) if verdict.rule == REPEATING_JOIN]
+    verdicts = _verdicts(job, None, found, history, _makers(job, history[-1])) if found else []
+    holds = tuple(verdict for verdict in verdicts if verdict.holds)
+    subjects = {v.column for v in verdicts if not v.holds} | alerts.open_subjects(workspace, view, Topic.REPEATING)
     warnings = {
         subject: f"The join of {join.table} with {subject} now matches several rows, which count more than once in "
         "this view. Correct the source, or edit the view."
-        for subject, join in repeating.items()
-        if subject in subjects
+        for join in joins
+        if join.repeated and (subject := subject_of(join)) in subjects
     }
-    return candidate.assessed(warnings=candidate.assessment.warnings | {Topic.REPEATING: warnings})
+    all_warnings = candidate.assessment.warnings | {Topic.REPEATING: warnings}
+    return candidate.assessed(verdicts=holds, view_joins=joins, earlier_joins=earlier, warnings=all_warnings)
 
 
 def _history(job: Job) -> Sequence[Publication]:
     return job.workspace.catalog.publications.of(job.dataset, latest=_REMEMBERED) if job.dataset.published else []
 
 
-def _verdicts(
-    job: Job, change: Change, joins: Sequence[JoinCount], history: Sequence[Publication], makers: Collection[_Maker]
+def _join_verdicts(
+    job: Job, joins: Sequence[JoinCount], earlier: Sequence[JoinCount], history: Sequence[Publication]
 ) -> list[Verdict]:
-    """What a person did is not held. But where the source moved too, its accident must not pass behind that."""
+    warned = alerts.open_subjects(job.workspace, job.dataset, Topic.UNMATCHED) if joins else set()
+    return judge_joins(joins, earlier, history, warned)
+
+
+def _verdicts(
+    job: Job, change: Change | None, verdicts: list[Verdict], history: Sequence[Publication], makers: Collection[_Maker]
+) -> list[Verdict]:
+    """Add the verdicts on a table's `change` to those on its joins, and decide which of them hold.
+
+    What a person did is not held. But where the source moved too, its accident must not pass behind that.
+    """
     workspace, inputs = job.workspace, [source.dataset for source in job.inputs]
     held = workspace.catalog.candidates.held(job.dataset)
     has_moved = held is not None or _Maker.SOURCE in makers or not makers
     if job.is_edit and not has_moved:
         return []
-    open_subjects = alerts.open_subjects(workspace, job.dataset, Topic.UNMATCHED) if joins else set()
-    verdicts = judge_joins(joins, earlier_counts(job, joins, history), history, open_subjects)
     read = [*inputs, *(source for view in views_among(workspace, inputs) for source in inputs_of(workspace, view))]
-    if has_moved and any(kinds.of(source).brings_change for source in read):
-        verdicts += judge(change, history)
+    if change and has_moved and any(kinds.of(source).brings_change for source in read):
+        verdicts = [*verdicts, *judge(change, history)]
     if any(source.load and source.load.checksums for source in inputs):
         verdicts = [
             replace(v, holds=False) if v.rule in _LOSSES and (v.size or 0) < _ORDINARY_DELETES else v for v in verdicts
@@ -114,7 +124,7 @@ def _verdicts(
         if _Maker.SOURCE in makers and not job.is_edit:
             still |= {(verdict.rule, verdict.column) for verdict in verdicts if verdict.rule == REPEATING_JOIN}
         verdicts = [replace(v, holds=v.holds and (v.rule, v.column) in still) for v in verdicts]
-        if held and held.published.stamp.inputs == job.input_stamps:
+        if change and held and held.published.stamp.inputs == job.input_stamps:
             verdicts += [verdict for verdict in held.assessment.holds if _is_out_of_sight(verdict, change)]
     if any(v.holds for v in verdicts) and _only_warns(workspace, job.dataset):
         return [replace(verdict, holds=False) for verdict in verdicts]
@@ -161,19 +171,23 @@ def _makers(job: Job, head: Publication) -> set[_Maker]:
     for source in (entry.dataset for entry in job.inputs):
         then, now = seen.get(source.id), numbers.get(source.id)
         if then is not None and now is not None and then < now:
-            makers.add(_maker(source, publications.between(source, then - 1, now)))
+            makers |= _makers_of(source, publications.between(source, then - 1, now))
     return makers
 
 
-def _maker(source: Dataset, publications: Sequence[Publication]) -> _Maker:
+def _makers_of(source: Dataset, publications: Sequence[Publication]) -> set[_Maker]:
+    """Who made each publication after the first. A rollback replaces all that came before it."""
+    makers: set[_Maker] = set()
+    for before, after in pairwise(publications):
+        makers = (set() if after.restores else makers) | {_maker(source, before, after)}
+    return makers
+
+
+def _maker(source: Dataset, before: Publication, after: Publication) -> _Maker:
     """A person makes an edit, a rollback or a setting, and takes on a change by accepting it."""
-    *earlier, last = publications
-    if last.restores or last.accepted or (last.change and last.change.is_edit):
-        return _Maker.PERSON
-    if earlier and source.view and earlier[0].version != last.version:
-        return _Maker.PERSON
-    is_read_anew = earlier and _is_read_anew(earlier[0].published.stamp.load, last.published.stamp.load)
-    return _Maker.PERSON if is_read_anew else _Maker.SOURCE
+    is_edit = (after.change and after.change.is_edit) or (source.view and before.version != after.version)
+    is_read_anew = _is_read_anew(before.published.stamp.load, after.published.stamp.load)
+    return _Maker.PERSON if after.restores or after.accepted or is_edit or is_read_anew else _Maker.SOURCE
 
 
 def _is_read_anew(then: LoadState | None, now: LoadState | None) -> bool:

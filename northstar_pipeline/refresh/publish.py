@@ -8,6 +8,7 @@ from northstar_pipeline.model.clock import now
 from northstar_pipeline.model.datasets import Dataset, Published, Stamp
 from northstar_pipeline.model.errors import Label
 from northstar_pipeline.model.loads import LoadState
+from northstar_pipeline.model.names import LAKE
 from northstar_pipeline.model.publications import Publication
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh import alert_rules, alerts, candidates, query_rules, retention
@@ -28,7 +29,7 @@ def publish(job: Job, candidate: Candidate, started: float, stamp: Stamp | None 
     _require_passed(job, candidate)
     name, dataset = candidates.name_of(job), _store_definition(job, found)
     stamp = replace(stamp or candidate.stamp(job), version=dataset.head)
-    publishing = _publication(job, found, Published(stamp, candidate.columns, candidate.rows))
+    publishing = _publication(job, found, Published(stamp, candidate.columns, candidate.rows, joins=found.view_joins))
     workspace.catalog.reports.stage(publishing, found.report, found.profile)
     if candidate.staged:
         published = candidate.staged.publish(stamp, retention.make_room(workspace, dataset, found.load))
@@ -64,6 +65,8 @@ def _require_passed(job: Job, candidate: Candidate) -> None:
         raise AuditError(Label.ALERT_RULE, found.report, next_step)
     if found.holds and not candidates.may_pass(job, candidate):
         candidates.save(job, candidate, held=True)
+        if job.dataset.view and name.warehouse != LAKE:
+            job.workspace.remote(name.warehouse).hold_view(job.dataset)
         raise HeldError(job.dataset, found)
 
 

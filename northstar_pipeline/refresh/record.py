@@ -24,6 +24,7 @@ def record(
     """Makes the publication the head, and its version current, in one transaction."""
     catalog, stamp, run_id = workspace.catalog, published.stamp, publishing.run_id
     facts = (stamp.version, stamp.inputs, stamp.id, published.snapshot_id, published.rows)
+    published = replace(published, joins=publishing.published.joins)
     with catalog.transaction():
         at = now()
         catalog.publications.add(replace(publishing, published=published, at=at))

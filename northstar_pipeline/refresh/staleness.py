@@ -135,13 +135,14 @@ def source_schedule(source: SourceSettings) -> Schedule | None:
 
 def schedule_of(graph: Graph, dataset: Dataset) -> Schedule | None:
     """The user's schedule, or a daily one where nothing else would keep the table current or watch its age."""
-    needs_one = (not dataset.view and graph.changes_by_itself(dataset)) or watches_age(dataset)
+    needs_one = goes_by_time(graph, dataset) or watches_age(dataset)
     return dataset.schedule or (Schedule() if needs_one else None)
 
 
 def goes_by_time(graph: Graph, dataset: Dataset) -> bool:
-    """A view follows the clock and external tables by itself, so only its alert rules make it worth a look."""
-    return (not dataset.view or bool(dataset.rules)) and graph.changes_by_itself(dataset)
+    """Whether time alone calls for a build. A view stays current by itself, but its rules and joins need checking."""
+    has_joins = dataset.published is not None and dataset.published.joins != ()
+    return (not dataset.view or bool(dataset.rules) or has_joins) and graph.changes_by_itself(dataset)
 
 
 def watches_age(dataset: Dataset) -> bool:

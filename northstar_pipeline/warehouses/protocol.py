@@ -93,6 +93,9 @@ class RemoteWarehouse(Warehouse, Protocol):
     def stamp_at(self, dataset: Dataset) -> str | None:
         """The id of the build that is at its target: empty when that is not the dataset's, None when nothing is."""
 
+    def hold_view(self, dataset: Dataset) -> None:
+        """Make every read of a published view fail with the reason, until it is published again."""
+
     def take_over(self, dataset: Dataset) -> bool:
         """Make what another workspace built for the dataset this workspace's. Return whether there was any."""
 

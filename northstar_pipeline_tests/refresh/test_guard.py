@@ -1,10 +1,12 @@
 """The guard in a refresh: what it holds, whose changes it leaves alone, and its alerts."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from northstar_pipeline.model.clock import now
+from northstar_pipeline.model.names import DatasetName
 from northstar_pipeline_tests.support.warehouses import postgres_warehouse
 from northstar_pipeline_tests.support.workspace import Scratch, sales
 
@@ -34,6 +36,10 @@ def built(tmp_path_factory):
 @pytest.fixture
 def shop(built, tmp_path):
     return Scratch(shutil.copytree(built, tmp_path / "shop"))
+
+
+def named(name):
+    return DatasetName.parse(name, "default")
 
 
 def alerts(shop):
@@ -104,6 +110,15 @@ def test_accepting_one_input_does_not_let_another_repeat_a_join(shop):
     assert revenue(shop) == "7800.00"
 
 
+def test_an_edit_of_an_input_does_not_hide_its_earlier_accident_from_a_join(shop):
+    shop.write("sales.csv", in_cents())
+    shop.write("managers.csv", MANAGERS + "S,Cy\n")
+    shop.run(exits=1)
+    shop.edit("processed.managers", "SELECT region, manager, 1 AS one FROM raw.managers", exits=1)
+    assert shop.run("--accept", "processed.sales", exits=1)["results.by_manager"] == "failed"
+    assert revenue(shop) == "7800.00"
+
+
 def test_an_edit_that_makes_a_join_repeat_further_down_is_warned_of(shop):
     sql = "SELECT 'S' AS region, manager FROM raw.managers"
     said = shop.text("edit", "processed.managers", "--sql", sql, "--yes", "--allow-loss", "region")
@@ -135,6 +150,35 @@ def test_a_view_cannot_be_read_while_its_join_newly_repeats_rows(with_view):
     assert revenue(with_view, "on_top") == "7800.00"
     assert with_view("query", "SELECT sum(revenue) FROM results.on_top", "--as-of", held_at)["rows"] == [["7800.00"]]
     assert alerts(with_view) == [("results.joined", "upstream_change", True)]
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_the_hold_of_a_view_outlasts_the_rows_of_its_earlier_inputs(shop, is_upgraded):
+    shop("drop", "results.by_manager", "--yes")
+    shop.write("offices.csv", "region,city\nN,Oslo\nS,Rome\n")
+    shop.run()
+    shop.create("results.joined", "FROM processed.offices JOIN processed.managers USING (region)", "--view")
+    if is_upgraded:
+        with shop.caller() as caller:
+            head = caller.catalog.publications.head(caller.catalog.datasets.find(named("results.joined")))
+            uncounted = replace(head, published=replace(head.published, joins=None))
+            caller.catalog.publications.restamp(uncounted, head.published.stamp)
+    for managers in ("S,Cy\n", "S,Cy\nE,Di\n"):
+        shop.write("managers.csv", MANAGERS + managers)
+        assert shop.run(exits=1)["results.joined"] == "failed"
+        with shop.caller() as caller:
+            publications = caller.catalog.publications
+            publications.expire(publications.get(caller.catalog.datasets.find(named("processed.managers")), 1))
+
+
+def test_an_edit_releases_a_held_view_only_if_it_ends_the_repeats(with_view):
+    with_view.write("managers.csv", MANAGERS + "S,Cy\n")
+    with_view.run(exits=1)
+    sql = f"SELECT manager, amount AS revenue, region FROM {JOINED}"
+    with_view.edit("results.joined", sql, exits=1)
+    assert "is held" in " ".join(with_view.text("query", "FROM results.joined", exits=1).split())
+    with_view.edit("results.joined", f"{sql} WHERE manager <> 'Cy'")
+    assert revenue(with_view, "on_top") == "7800.00"
 
 
 def test_the_repeats_of_a_view_can_be_accepted(with_view):
@@ -174,3 +218,27 @@ def test_a_table_that_is_made_from_a_registered_one_is_judged_in_its_warehouse(w
         assert site.execute("SELECT sum(amount) FROM results.sales") == [(1860,)]
         ws.run("--accept", "w.results.sales")
         assert site.execute("SELECT sum(amount) FROM results.sales") == [(186_000,)]
+
+
+@pytest.mark.servers
+def test_a_view_in_a_warehouse_cannot_be_read_there_while_its_join_newly_repeats_rows(ws, monkeypatch):
+    import psycopg
+
+    with postgres_warehouse() as site:
+        site.execute("CREATE TABLE shop.sales AS SELECT i % 2 AS region, 10 AS amount FROM generate_series(1, 6) AS i")
+        site.execute("CREATE TABLE shop.managers AS SELECT i AS region, i AS id FROM generate_series(0, 1) AS i")
+        ws("init")
+        monkeypatch.setenv("WAREHOUSE_URL", site.url)
+        ws("warehouse", "add", "w", "${WAREHOUSE_URL}")
+        ws("register", "w.processed", "--schema", "shop")
+        ws.create("w.results.joined", f"SELECT amount FROM {JOINED}", "--view")
+        for settle, total in (("DELETE FROM shop.managers WHERE id = 2", 60), (None, 90)):
+            site.execute("INSERT INTO shop.managers VALUES (1, 2)")
+            for _ in range(2):
+                assert ws.run(exits=1)["w.results.joined"] == "failed"
+                with pytest.raises(psycopg.Error, match="begun to repeat rows"):
+                    site.execute("SELECT sum(amount) FROM results.joined")
+            if settle:
+                site.execute(settle)
+            ws.run(*(() if settle else ("--accept", "w.results.joined")))
+            assert site.execute("SELECT sum(amount) FROM results.joined") == [(total,)]

@@ -220,3 +220,24 @@ def test_snowflake_keeps_tags_and_refuses_to_rename_a_tagged_column(remote, kind
     with pytest.raises(TargetError, match="would lose the column X and its tags"):
         remote.build(built.dataset, "SELECT 3 AS renamed")
     assert remote.rows(built) == [(2,)]
+
+
+@engines("postgres")
+def test_postgres_keeps_the_options_that_protect_a_view(remote):
+    dataset = remote.build(remote.dataset("results.own_rights", view=True), "SELECT 1 AS x").dataset
+    remote.site.execute(f"ALTER VIEW {dataset.target} SET (security_invoker = true)")
+    for sql in ("SELECT 2 AS x", "SELECT 2 AS renamed"):
+        remote.build(dataset, sql)
+        options = remote.site.execute(f"SELECT reloptions FROM pg_class WHERE oid = '{dataset.target}'::regclass")
+        assert options == [(["security_invoker=true"],)]
+
+
+@engines("mysql")
+def test_mysql_keeps_a_view_that_runs_with_its_readers_rights(remote):
+    dataset = remote.build(remote.dataset("results.own_rights", view=True), "SELECT 1 AS x").dataset
+    listed = f"FROM information_schema.views WHERE table_name = '{dataset.target.table}'"
+    [(definition, definer)] = remote.site.execute(f"SELECT view_definition, definer {listed}")
+    definer = "'" + definer.replace("@", "'@'") + "'"
+    remote.site.execute(f"ALTER DEFINER = {definer} SQL SECURITY INVOKER VIEW {dataset.target} AS {definition}")
+    remote.build(dataset, "SELECT 2 AS x")
+    assert list(remote.site.execute(f"SELECT security_type {listed}")) == [("INVOKER",)]

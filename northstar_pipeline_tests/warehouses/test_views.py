@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from northstar_pipeline.model.errors import NorthstarError, TargetError
+from northstar_pipeline.model.errors import NorthstarError, SqlError, TargetError
 from northstar_pipeline_tests.support.bench import engines, names
 
 FIRST = "SELECT CAST('1.50' AS DECIMAL(10,2)) AS price, 1 AS n"
@@ -130,3 +130,15 @@ def test_a_reader_of_nested_views_meets_no_error_while_their_table_is_retyped(re
         finally:
             done.set()
     assert reader.result() == {(Decimal("1.50"),), (Decimal("1.505"),)}
+
+
+def test_a_held_view_fails_with_the_reason_until_it_is_published_again(remote):
+    source, sql = remote.source(), "SELECT id FROM processed.items"
+    built = remote.build(remote.dataset("results.held", view=True), sql, source)
+    rows = sorted(remote.rows(built))
+    for _ in range(2):
+        remote.warehouse.hold_view(built.dataset)
+        with pytest.raises(SqlError, match="begun to repeat rows"):
+            remote.rows(built)
+    assert remote.warehouse.recover(built.dataset) == built.dataset.published
+    assert sorted(remote.rows(remote.build(built.dataset, sql, source))) == rows

@@ -30,6 +30,7 @@ class ClickhouseSession(Session):
     dialect = "clickhouse"
     title = "ClickHouse"
     driver_errors = (ClickHouseError, HTTPError, ValueError, OverflowError)
+    failing_condition = "throwIf(materialize(1), {message})"
     replica_types: ClassVar = {
         "BOOLEAN": "Nullable(Bool)",
         "INTEGER": "Nullable(Int32)",

@@ -40,6 +40,7 @@ class MysqlSession(Session):
     dialect = "mysql"
     title = "MySQL"
     driver_errors = (pymysql.Error, OSError)
+    failing_condition = "UUID_TO_BIN(CONCAT({message}, LEFT(RAND(), 0))) IS NULL"
     replica_types: ClassVar = {
         "BOOLEAN": "tinyint(1)",
         "INTEGER": "int",
@@ -183,7 +184,11 @@ class MysqlSession(Session):
         self.run(f"ALTER TABLE {self.path(table)} COMMENT = {self.text(mark.comment(_LONGEST_COMMENT))}")
 
     def put_view(self, target: Target, sql: str, mark: Mark) -> None:
-        self.run(f"CREATE OR REPLACE VIEW {self.path(target)} AS {views.marked(sql, mark)}")
+        """A replacement would otherwise lend the account's rights to readers who had to have their own."""
+        named = f"table_schema = {self.text(target.schema)} AND table_name = {self.text(target.table)}"
+        found = self.run(f"SELECT security_type FROM information_schema.views WHERE {named}")
+        security = "INVOKER" if found == [("INVOKER",)] else "DEFINER"
+        self.run(f"CREATE OR REPLACE SQL SECURITY {security} VIEW {self.path(target)} AS {views.marked(sql, mark)}")
 
     def _columns_with_collations(self, sql: str) -> list[tuple[Column, str | None]]:
         # Otherwise every text is reported in the connection's collation.

@@ -33,13 +33,14 @@ def detach(session: Session, view: View, source: Target) -> None:
     )[0]
     # Plain SQL has no RAISE, but a failed cast quotes its input.
     error = session.text(f"This view is out of date, because {source} changed. Repair it in Northstar.")
-    session.run(f"CREATE OR REPLACE VIEW {session.path(view.target)} AS SELECT {nulls} WHERE {error}::text::boolean")
+    named = _with_options(session, view.target)
+    session.run(f"CREATE OR REPLACE VIEW {named} AS SELECT {nulls} WHERE {error}::text::boolean")
 
 
 def put_view(session: Session, target: Target, sql: str, mark: Mark) -> None:
     old = session.columns_of(target) if session.find(target) else ()
     if session.describe(sql)[: len(old)] == old:
-        session.run(f"CREATE OR REPLACE VIEW {session.path(target)} AS {sql}")
+        session.run(f"CREATE OR REPLACE VIEW {_with_options(session, target)} AS {sql}")
     else:
         _recreate(session, target, sql)
     session.run(f"COMMENT ON VIEW {session.path(target)} IS {session.text(mark.comment())}")
@@ -55,13 +56,21 @@ def _recreate(session: Session, target: Target, sql: str) -> None:
     for view in above:
         detach(session, view, target)
     grants = _grants(session, target, {column.name for column in session.describe(sql)})
+    named = _with_options(session, target)
     session.run(f"DROP VIEW {session.path(target)}")
-    session.run(f"CREATE VIEW {session.path(target)} AS {sql}")
+    session.run(f"CREATE VIEW {named} AS {sql}")
     for statement in grants:
         session.run(statement)
     for view in above:
         assert view.mark and view.mark.sql
         put_view(session, view.target, view.mark.sql, view.mark)
+
+
+def _with_options(session: Session, target: Target) -> str:
+    """Name a view with the options that it has, such as `security_invoker`, which a replacement would reset."""
+    path = session.path(target)
+    found = session.run(f"SELECT unnest(reloptions) FROM pg_class WHERE oid = to_regclass({session.text(path)})")
+    return f"{path} WITH ({', '.join(option for (option,) in found)})" if found else path
 
 
 def _grants(session: Session, target: Target, columns: set[str]) -> list[str]:

@@ -70,6 +70,8 @@ class Session(ABC):
     driver_errors: ClassVar[tuple[type[Exception], ...]]
     # By the name of DuckDB's type. A decimal's has `{precision}` and `{scale}`.
     replica_types: ClassVar[Mapping[str, str]]
+    # Fails with an error that quotes `{message}`, on reading a row and not before. Plain SQL has no RAISE.
+    failing_condition: ClassVar[str] = "CAST({message} || LEFT(CAST(RANDOM() AS VARCHAR), 0) AS BOOLEAN)"
     # Whether a view goes on reading a table that was renamed, and not the one that took its name.
     views_follow_renames: ClassVar[bool] = False
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from northstar_pipeline.model.errors import SqlError, TargetError, UpstreamChangeError
 from northstar_pipeline.model.names import Target
@@ -11,6 +12,8 @@ from northstar_pipeline.warehouses.remote.marks import Mark
 from northstar_pipeline.warehouses.remote.session import STAR, Session, View
 
 _log = logging.getLogger(__name__)
+# MySQL quotes at most 128 characters.
+_HELD = "This view is held, because a join has begun to repeat rows. Settle it in Northstar."
 
 
 @contextmanager
@@ -35,6 +38,14 @@ def put_view(session: Session, target: Target, sql: str, mark: Mark) -> None:
         new = session.describe(sql)
         with changing(session, target, _view_columns(session, target), new):
             session.put_view(target, sql, mark)
+
+
+def hold(session: Session, target: Target, mark: Mark) -> None:
+    """Make a view fail when it is read. It keeps its columns, its grants and the views on top of it."""
+    if mark.sql and _HELD not in mark.sql:
+        failure = session.failing_condition.format(message=session.text(_HELD))
+        sql = f"SELECT * FROM ({mark.sql}\n) AS held WHERE {failure}"
+        put_view(session, target, sql, replace(mark, sql=sql))
 
 
 def drop(session: Session, target: Target, is_view: bool) -> None:

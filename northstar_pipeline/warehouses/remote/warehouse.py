@@ -79,6 +79,13 @@ class SqlWarehouse:
             views.put_view(session, target, bound, Mark.of(dataset, stamp, self.owner, sql=bound))
             return Published(stamp, session.columns_of(target), None)
 
+    def hold_view(self, dataset: Dataset) -> None:
+        target = target_of(dataset)
+        with closing(self._session(writes=True)) as session:
+            mark = own_mark(session.find(target), dataset)
+            if mark and not is_anothers(session, mark, dataset):
+                views.hold(session, target, mark)
+
     def recover(self, dataset: Dataset) -> Published | None:
         target = target_of(dataset)
         with closing(self._session(writes=True)) as session:
