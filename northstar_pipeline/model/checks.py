@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from northstar_pipeline.model.remedies import MessageText, joined
 
+# The one check that stands for all of a dataset's alert rules.
+ALERT_RULES = "alert_rules"
 CLEANING_CHECKS = {
     "runs": "The query runs on the real data, reads only its raw table, and is deterministic.",
     "no_row_loss": "Every raw row gives exactly one row.",

@@ -1,6 +1,7 @@
 """The `[lake]` and `[limits]` tables of northstar.toml."""
 
 import re
+from functools import cache
 from typing import Self
 
 from pydantic import ByteSize, Field, TypeAdapter, field_validator, model_validator
@@ -19,6 +20,11 @@ def _with_unit(size: str) -> str:
     if not re.fullmatch(r"\d+(\.\d+)? ?[KMGT]i?B", size, re.IGNORECASE):
         raise ValueError("write an amount with its unit, such as 512MiB or 4GiB")
     return size
+
+
+@cache
+def _in_bytes(size: str) -> int:
+    return int(TypeAdapter(ByteSize).validate_python(size))
 
 
 class S3Settings(Section):
@@ -99,7 +105,7 @@ class LakeSettings(Section):
 
     @property
     def history_bytes(self) -> int:
-        return int(TypeAdapter(ByteSize).validate_python(self.history_size))
+        return _in_bytes(self.history_size)
 
     @property
     def is_remote(self) -> bool:
@@ -117,3 +123,7 @@ class Limits(Section):
     """The longest query of a build."""
 
     _size = field_validator("memory")(_with_unit)
+
+    @property
+    def memory_bytes(self) -> int:
+        return _in_bytes(self.memory)

@@ -1,6 +1,5 @@
 """Which runs are under way, and which only seem to be because their process was killed."""
 
-import os
 import socket
 import time
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ import dagster as dg
 import psutil
 
 from northstar_pipeline.orchestration.instance import is_own_instance
-from northstar_pipeline.orchestration.tags import PROCESS
+from northstar_pipeline.orchestration.tags import PROCESS, this_process
 from northstar_pipeline.workspace.workspace import Workspace
 
 _BEGUN = [
@@ -22,10 +21,6 @@ _CLAIM_SECONDS = 180
 _OTHER_HOST_SECONDS = 24 * 3600
 # A process's start is known only to the second, and moves when the clock is set.
 _CLOCK_SLACK_SECONDS = 30
-
-
-def this_process() -> str:
-    return f"{socket.gethostname()}:{os.getpid()}"
 
 
 def claim(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:

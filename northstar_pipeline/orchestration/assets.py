@@ -1,7 +1,8 @@
 """One software-defined asset for each dataset in the catalog."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
 
 import dagster as dg
 
@@ -11,11 +12,11 @@ from northstar_pipeline.model.datasets import Dataset, Outcome
 from northstar_pipeline.model.errors import NotFoundError
 from northstar_pipeline.model.names import LAKE
 from northstar_pipeline.orchestration.checks import check_results, check_specs, published_checks
-from northstar_pipeline.orchestration.keys import DATA_OUTPUT, asset_key, op_name
+from northstar_pipeline.orchestration.keys import DATA_OUTPUT, RESOURCE_KEY, asset_key, op_name
 from northstar_pipeline.orchestration.metadata import as_plain_text, column_schema, published_metadata
-from northstar_pipeline.orchestration.resources import RESOURCE_KEY, NorthstarResource
 from northstar_pipeline.refresh import kinds
-from northstar_pipeline.refresh.pipeline import Refreshed
+from northstar_pipeline.refresh.job import Refreshed
+from northstar_pipeline.refresh.rechecks import recheck
 from northstar_pipeline.workspace.workspace import Workspace
 
 _CODE_VERSION_TAG = "dagster/code_version"
@@ -24,12 +25,18 @@ Event = dg.MaterializeResult[None] | dg.AssetCheckResult
 Upstream = dg.AssetKey | str | Sequence[str] | dg.AssetSpec | dg.AssetsDefinition
 
 
+class Refresher(Protocol):
+    """What the assets need of their resource."""
+
+    @property
+    def workspace(self) -> Workspace: ...
+
+    def refresh(self, dataset: Dataset, log: dg.DagsterLogManager) -> Refreshed | None:
+        """None if the dataset was left out."""
+
+
 def asset_for(
-    catalog: Catalog,
-    graph: Graph,
-    dataset: Dataset,
-    upstream: Iterable[Upstream] = (),
-    on_start: Callable[[Dataset], None] | None = None,
+    catalog: Catalog, graph: Graph, dataset: Dataset, upstream: Iterable[Upstream] = ()
 ) -> dg.AssetsDefinition | dg.AssetSpec:
     """The dataset's asset. An external table has a spec alone, since Northstar does not build it."""
     spec = _spec(catalog, graph, dataset).merge_attributes(deps=list(upstream))
@@ -46,13 +53,9 @@ def asset_for(
         ins={name: dg.In(dg.Nothing) for name in inputs},
         out={DATA_OUTPUT: dg.Out(dg.Nothing, is_required=False)} | {name: dg.Out(is_required=False) for name in checks},
         required_resource_keys={RESOURCE_KEY},
-        # All loads go first, so that new tables can be drafted together within one run.
-        # A dataset whose rules read other tables goes after those, with no dependency, since they may be below it.
-        tags={"dagster/priority": (1 if kind.brings_change else 0) - graph.waits_for(dataset)},
+        tags={"dagster/priority": kind.priority(graph, dataset)},
     )
     def build(context: dg.AssetExecutionContext) -> Iterator[Event]:
-        if on_start:
-            on_start(dataset)
         yield from _events(context, getattr(context.resources, RESOURCE_KEY), dataset)
 
     return dg.AssetsDefinition(
@@ -87,7 +90,7 @@ def _code_version(catalog: Catalog, dataset: Dataset, version: int | None) -> st
     return hashlib.sha256(catalog.versions.get(dataset, version).definition.sql.encode()).hexdigest()[:12]
 
 
-def _events(context: dg.AssetExecutionContext, northstar: NorthstarResource, dataset: Dataset) -> Iterator[Event]:
+def _events(context: dg.AssetExecutionContext, northstar: Refresher, dataset: Dataset) -> Iterator[Event]:
     """Refreshes the dataset. An unchanged one is reported too, since Dagster skips everything below a silent asset."""
     workspace, catalog = northstar.workspace, northstar.workspace.catalog
     redacted = catalog.users.exist()
@@ -99,7 +102,8 @@ def _events(context: dg.AssetExecutionContext, northstar: NorthstarResource, dat
     if not context.selected_asset_keys:
         yield from _checks_alone(context, workspace, dataset, redacted)
         return
-    done = northstar.refresh(dataset, context.log)
+    if (done := northstar.refresh(dataset, context.log)) is None:
+        return
     dataset = done.dataset
     if done.outcome not in (Outcome.BUILT, Outcome.UNCHANGED):
         yield from check_results(
@@ -117,8 +121,7 @@ def _events(context: dg.AssetExecutionContext, northstar: NorthstarResource, dat
         # The version that ran may be newer than the definitions, as a first cleaning query always is.
         tags={_CODE_VERSION_TAG: _code_version(catalog, dataset, dataset.version)},
     )
-    checks = published_checks(workspace, dataset, report, recheck_rules=not is_new)
-    yield from check_results(context, dataset, checks, redacted)
+    yield from check_results(context, dataset, published_checks(dataset, report, done.checks), redacted)
 
 
 def _checks_alone(
@@ -126,7 +129,7 @@ def _checks_alone(
 ) -> Iterator[Event]:
     if dataset.published is None:
         raise dg.Failure(f"{dataset.name} has no data to check yet. Materialize it first.", allow_retries=False)
-    checks = published_checks(workspace, dataset, workspace.catalog.reports.report(dataset), recheck_rules=True)
+    checks = published_checks(dataset, workspace.catalog.reports.report(dataset), recheck(workspace, dataset))
     yield from check_results(context, dataset, checks, redacted)
 
 

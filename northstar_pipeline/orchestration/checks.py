@@ -1,24 +1,17 @@
 """A dataset's own audit, the guard and its alert rules, as asset checks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import dagster as dg
 
 from northstar_pipeline.model.changes import GUARD_CHECK
-from northstar_pipeline.model.checks import CheckResult
+from northstar_pipeline.model.checks import ALERT_RULES, CheckResult
 from northstar_pipeline.model.datasets import Dataset, Report
-from northstar_pipeline.model.errors import NorthstarError
 from northstar_pipeline.model.rules import AlertRule, RuleKind
-from northstar_pipeline.model.secrets import redact
 from northstar_pipeline.orchestration.keys import asset_key
 from northstar_pipeline.orchestration.metadata import as_plain_text
 from northstar_pipeline.refresh import kinds
-from northstar_pipeline.refresh.alert_rules import check_published
-from northstar_pipeline.refresh.judging import is_guarded
-from northstar_pipeline.workspace.workspace import Workspace
 
-ALERT_RULES = "alert_rules"
 _ABOUT_GUARD = "The change does not look like an accident. One that does is held until a person accepts it."
 
 
@@ -34,23 +27,14 @@ def check_specs(dataset: Dataset) -> dict[str, dg.AssetCheckSpec]:
 
 
 def _built_in_checks(dataset: Dataset) -> dict[str, str]:
-    return {**kinds.of(dataset).checks, **({GUARD_CHECK: _ABOUT_GUARD} if is_guarded(dataset) else {})}
+    return {**kinds.of(dataset).checks, **({GUARD_CHECK: _ABOUT_GUARD} if kinds.is_guarded(dataset) else {})}
 
 
-def published_checks(
-    workspace: Workspace, dataset: Dataset, report: Report, *, recheck_rules: bool
-) -> list[CheckResult]:
-    """The verdicts on the published data. Its audit still holds, but its rules may have changed, and its rows age."""
-    audit = [check for check in report.checks if check.check in _built_in_checks(dataset)]
-    if not (recheck_rules and dataset.rules):
-        labels = {rule.label for rule in dataset.rules}
-        return audit + [check for check in report.checks if check.check in labels]
-    try:
-        rules = check_published(workspace, dataset)
-    except NorthstarError as error:
-        rules = [CheckResult(ALERT_RULES, False, "The rules could not be checked.", (redact(str(error)),))]
-    # Readers see this data already, so holding back its dependents would protect nobody.
-    return audit + [replace(result, blocking=False) for result in rules]
+def published_checks(dataset: Dataset, report: Report, rechecked: Sequence[CheckResult]) -> list[CheckResult]:
+    """The verdicts on the published data: its audit's, and its rules' as `rechecked` or else as they were built."""
+    built_in, labels = _built_in_checks(dataset), {rule.label for rule in dataset.rules}
+    rules = rechecked or [check for check in report.checks if check.check in labels]
+    return [*(check for check in report.checks if check.check in built_in), *rules]
 
 
 def check_results(

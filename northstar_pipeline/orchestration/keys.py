@@ -7,8 +7,9 @@ from dagster import AssetKey
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.names import DEFAULT_PROJECT, LAKE
 
-# The job of a run that the command, the web app or MCP executes in its own process.
+# The job of a run that the command, the web app or MCP builds in its own process.
 COMMAND_JOB = "northstar_run"
+RESOURCE_KEY = "northstar"
 # The output of an op that stands for its table. Its other outputs are checks.
 DATA_OUTPUT = "data"
 

@@ -1,22 +1,16 @@
-"""Building datasets, as a Dagster run in this process. It shows in the UI like any other."""
+"""Building datasets in this process, as a Dagster run that shows in the UI like any other."""
 
-from collections.abc import Callable, Sequence
-
-import dagster as dg
+import sys
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from uuid import uuid4
 
 from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.datasets import Dataset
-from northstar_pipeline.model.errors import PlatformError
-from northstar_pipeline.model.secrets import redact
-from northstar_pipeline.orchestration import active_runs, tags
-from northstar_pipeline.orchestration.assets import asset_for
-from northstar_pipeline.orchestration.instance import open_instance
-from northstar_pipeline.orchestration.keys import COMMAND_JOB, op_name
-from northstar_pipeline.orchestration.resources import resources, run_config
-from northstar_pipeline.refresh.job import RunOptions
+from northstar_pipeline.orchestration import tags
+from northstar_pipeline.orchestration.run_messages import Finished, RunRequest, Update
+from northstar_pipeline.refresh.job import Run, RunOptions
 from northstar_pipeline.workspace.workspace import Workspace
-
-_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def launch(
@@ -29,29 +23,25 @@ def launch(
     run_id: str | None = None,
 ) -> None:
     """Builds the datasets, whose outcomes are then in the catalog. Raises only when the run itself broke down."""
-    job = dg.Definitions(
-        assets=[asset_for(workspace.catalog, graph, dataset, on_start=on_start) for dataset in datasets],
-        jobs=[dg.define_asset_job(COMMAND_JOB)],
-        resources=resources(workspace.root),
-    ).resolve_job_def(COMMAND_JOB)
-    force, accept = ([d.name.in_full() for d in graph if d.id in ids] for ids in (options.force, options.accept))
-    # Dagster starts the steps that are ready in the order of their names.
-    ids = [dataset.id for dataset in sorted(datasets, key=op_name)]
-    config = run_config(force=force, accept=accept, due=options.due, side_by_side=ids) | _QUIET
-    run_tags = {tags.TRIGGER: trigger, tags.PROCESS: active_runs.this_process()}
-    with open_instance(workspace) as instance:
-        active_runs.close_dead_runs(workspace, instance)
-        result = job.execute_in_process(config, instance, tags=run_tags, run_id=run_id, raise_on_error=False)
-    if not result.success and (fault := _breakdown(result)):
-        raise PlatformError(redact(f"Dagster run {result.run_id} broke down: {fault} Fix that and run again."))
+    run_tags = {tags.TRIGGER: trigger, tags.PROCESS: tags.this_process()}
+    request = RunRequest(workspace.root, run_id or str(uuid4()), graph, tuple(datasets), run_tags)
+    # Loading Dagster and storing its events take as long as a small refresh, so a command leaves both to another core.
+    if trigger == tags.COMMAND and "dagster" not in sys.modules:
+        from northstar_pipeline.orchestration.job_process import execute
+    else:
+        from northstar_pipeline.orchestration.command_job import execute
+    with closing(_build(request, options, on_start)) as updates:
+        execute(request, updates)
 
 
-def _breakdown(result: dg.ExecuteInProcessResult) -> str | None:
-    """The error that kept an outcome from being recorded, if any. A dataset that merely fails raises `Failure`."""
-    for event in result.all_events:
-        error = getattr(event.event_specific_data, "error", None)
-        if error and error.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt"):
-            raise KeyboardInterrupt
-        if error and error.cls_name not in ("Failure", "DagsterAssetCheckFailedError"):
-            return str((error.cause or error).message).strip()
-    return None
+def _build(
+    request: RunRequest, options: RunOptions, on_start: Callable[[Dataset], None]
+) -> Generator[Update, None, None]:
+    from northstar_pipeline.refresh.finish import finish_run
+    from northstar_pipeline.refresh.scheduler import refresh_all
+
+    # A workspace of its own keeps one set of settings for the whole run.
+    with Workspace(request.root) as workspace:
+        with Run(workspace, request.run_id, options) as run:
+            yield from refresh_all(run, request.graph, request.datasets, on_start)
+        yield Finished(tuple(finish_run(workspace)))

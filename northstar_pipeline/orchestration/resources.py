@@ -17,16 +17,14 @@ from northstar_pipeline.orchestration.active_runs import claim
 from northstar_pipeline.orchestration.file_settling import wait_until_complete
 from northstar_pipeline.orchestration.instance import is_own_instance
 from northstar_pipeline.orchestration.jobs import list_sources, observe_externals
-from northstar_pipeline.orchestration.keys import COMMAND_JOB
+from northstar_pipeline.orchestration.keys import RESOURCE_KEY
 from northstar_pipeline.orchestration.metadata import relationship_observations
 from northstar_pipeline.orchestration.run_retention import delete_old_runs
 from northstar_pipeline.refresh.finish import finish_run
-from northstar_pipeline.refresh.job import Run, RunOptions
-from northstar_pipeline.refresh.pipeline import Refreshed
-from northstar_pipeline.refresh.side_by_side import SideBuilds, side_threads
+from northstar_pipeline.refresh.job import Refreshed, Run, RunOptions
+from northstar_pipeline.refresh.pipeline import refresh
 from northstar_pipeline.workspace.workspace import Workspace
 
-RESOURCE_KEY = "northstar"
 IN_MEMORY = ":memory:"
 
 
@@ -41,10 +39,8 @@ class NorthstarResource(dg.ConfigurableResource["NorthstarResource"]):
     wait_for_files: bool = Field(default=False, description="Do not load a file that is still being written.")
     discover: list[str] = Field(default=[], description="Sources to list first, for tables that are new or gone.")
     observe: list[str] = Field(default=[], description="External tables to inspect first.")
-    side_by_side: list[int] = Field(default=[], description="Set by the command: the ids of all that it builds.")
 
     _run: Run = PrivateAttr()
-    _builds: SideBuilds = PrivateAttr()
     _refused: frozenset[int] = PrivateAttr(frozenset())
 
     @property
@@ -62,10 +58,8 @@ class NorthstarResource(dg.ConfigurableResource["NorthstarResource"]):
                 delete_old_runs(context.instance, workspace.settings.lake.retention_hours)
             graph = workspace.catalog.graph()
             force, accept = (frozenset(d.id for d in _find(graph, names)) for names in (self.force, self.accept))
-            # A command has recorded what it accepts, under its user's name.
-            if context.run.job_name != COMMAND_JOB:
-                for dataset in _find(graph, self.accept):
-                    workspace.catalog.audit.add("dagster", "accept", dataset.name.in_full(), context.run.run_id)
+            for dataset in _find(graph, self.accept):
+                workspace.catalog.audit.add("dagster", "accept", dataset.name.in_full(), context.run.run_id)
             _, problems = observe_externals(workspace, _find(graph, self.observe))
             if self.discover:
                 self._refused, unlisted = list_sources(workspace, self.discover, context.log)
@@ -73,8 +67,7 @@ class NorthstarResource(dg.ConfigurableResource["NorthstarResource"]):
             for problem in problems:
                 context.log.warning(problem)
             options = RunOptions(force, accept, self.due)
-            with Run(workspace, context.run.run_id, options) as self._run, side_threads() as threads:
-                self._builds = SideBuilds(self._run, self.side_by_side, threads)
+            with Run(workspace, context.run.run_id, options) as self._run:
                 yield self
             # Only a resource's teardown comes after every asset, whichever of them failed.
             for observation in relationship_observations(workspace.catalog.graph(), finish_run(workspace)):
@@ -87,7 +80,7 @@ class NorthstarResource(dg.ConfigurableResource["NorthstarResource"]):
         if self.wait_for_files and not wait_until_complete(self.workspace, dataset):
             log.info(f"The file behind {dataset.name} is still being written, so it is left for a later run.")
             return Refreshed(Outcome.UNCHANGED, dataset)
-        return self._builds.refresh(dataset)
+        return refresh(self._run, dataset.id)
 
 
 def resources(root: Path, duckdb: DuckDBResource | None = None) -> dict[str, NorthstarResource]:

@@ -14,8 +14,9 @@ from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh.alerts import Topic
 from northstar_pipeline.refresh.incremental.deltas import files_to_keep
 from northstar_pipeline.refresh.job import Candidate, Goal, Job
-from northstar_pipeline.refresh.judging import guarded, is_guarded, with_view_joins_judged
+from northstar_pipeline.refresh.judging import guarded, with_view_joins_judged
 from northstar_pipeline.refresh.keys import known_keys
+from northstar_pipeline.refresh.kinds import is_guarded
 from northstar_pipeline.warehouses.protocol import Connection
 
 

@@ -17,9 +17,9 @@ from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.profiling.joins import mismatched_joins
 from northstar_pipeline.refresh import alerts, kinds
 from northstar_pipeline.refresh.failing_tables import without_failing_tables
-from northstar_pipeline.refresh.kinds.cleaning import has_small_input
+from northstar_pipeline.refresh.kinds.cleaning import input_size
 from northstar_pipeline.refresh.raw_tables import declared_links, raw_table
-from northstar_pipeline.refresh.side_by_side import side_threads
+from northstar_pipeline.refresh.scheduler import is_small, side_threads
 from northstar_pipeline.warehouses.protocol import Connection
 from northstar_pipeline.workspace.faults import as_northstar_error
 from northstar_pipeline.workspace.workspace import Workspace
@@ -51,14 +51,14 @@ class Drafter:
 
     def take(self, dataset: Dataset, raw: Dataset) -> RulesDraft:
         with self._turn:
-            if not self.has_draft(dataset, raw):
+            if not self._has_draft(dataset, raw):
                 self._draft_new_tables(dataset)
             draft = self._drafts.pop(dataset.id)
         if isinstance(draft, NorthstarError):
             raise draft
         return draft
 
-    def has_draft(self, dataset: Dataset, raw: Dataset) -> bool:
+    def _has_draft(self, dataset: Dataset, raw: Dataset) -> bool:
         ready = self._drafts.get(dataset.id)
         return isinstance(ready, NorthstarError) or (ready is not None and ready.raw == raw.published)
 
@@ -95,10 +95,11 @@ def draft_together(
 ) -> tuple[dict[int, RulesDraft | NorthstarError], dict[int, dict[str, str]]]:
     """The draft of each table, or what stopped it; and the join types asked of every table of their project."""
     survey = partial(_survey, workspace, graph)
-    small = [table for table in tables[1:] if has_small_input(workspace, table, graph.inputs(table)[0])]
+    small = [t for t in tables[1:] if is_small(workspace, input_size(workspace, t, graph.inputs(t)[0]))]
     with side_threads() as threads:
         started = {table.id: threads.submit(survey, table) for table in small}
-        found = {table.id: started[table.id].result() if table.id in started else survey(table) for table in tables}
+        large = {table.id: survey(table) for table in tables if table.id not in started}
+        found = {table.id: large.get(table.id) or started[table.id].result() for table in tables}
     surveys = {id_: outcome for id_, outcome in found.items() if isinstance(outcome, rules.Survey)}
     drafts: dict[int, RulesDraft | NorthstarError] = {
         id_: outcome for id_, outcome in found.items() if isinstance(outcome, NorthstarError)

@@ -8,14 +8,13 @@ from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.clock import now
 from northstar_pipeline.model.conversations import Draft, Message, Proposal, Speaker, source_conversation
 from northstar_pipeline.model.datasets import Origin
-from northstar_pipeline.model.errors import NorthstarError
 from northstar_pipeline.model.names import LAKE, DatasetName, Layer
 from northstar_pipeline.model.profiles import Relationship
-from northstar_pipeline.model.secrets import redact
-from northstar_pipeline.refresh import alerts, query_rules
+from northstar_pipeline.refresh import query_rules
 from northstar_pipeline.refresh.discovery import discover_children
 from northstar_pipeline.refresh.findings import takes_part_in_relationships
 from northstar_pipeline.refresh.raw_tables import declared_links
+from northstar_pipeline.refresh.rechecks import recheck
 from northstar_pipeline.refresh.retention import expire_history
 from northstar_pipeline.refresh.status import carry_downstream
 from northstar_pipeline.refresh.webhook import send_due
@@ -31,7 +30,8 @@ def finish_run(workspace: Workspace) -> list[Relationship]:
     catalog = workspace.catalog
     discover_children(workspace)
     carry_downstream(workspace)
-    _check_rules_again(workspace)
+    for due in query_rules.due(workspace):
+        recheck(workspace, due)
     send_due(workspace)
     expire_history(workspace)
     if not catalog.reports.awaiting_links():
@@ -48,18 +48,6 @@ def finish_run(workspace: Workspace) -> list[Relationship]:
                 _post_proposals(workspace, graph, project, tables, source)
             found += relationships
     return found
-
-
-def _check_rules_again(workspace: Workspace) -> None:
-    """Check the rules whose other tables have changed. One that cannot be reached is tried after the next run."""
-    for due in query_rules.due(workspace):
-        from northstar_pipeline.refresh.alert_rules import check_published
-
-        try:
-            check_published(workspace, due)
-        except NorthstarError as error:
-            message = f"The alert rules could not be checked. {redact(str(error))}"
-            alerts.warn(workspace, due, alerts.Topic.RULE, "unchecked", message)
 
 
 def _profiled_tables(workspace: Workspace, graph: Graph, project: str) -> "list[TableFacts]":

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from northstar_pipeline.model.candidates import Assessment
 from northstar_pipeline.model.checks import CheckResult
-from northstar_pipeline.model.datasets import Dataset, Definition, Report, Stamp
+from northstar_pipeline.model.datasets import Dataset, Definition, Outcome, Report, Stamp
 from northstar_pipeline.model.errors import Label, NorthstarError
 from northstar_pipeline.model.incremental import Method
 from northstar_pipeline.model.inputs import Input
@@ -169,6 +169,19 @@ class Candidate:
     def stamp(self, job: Job) -> Stamp:
         found = self.assessment
         return Stamp(self.stamp_id, job.dataset.head, job.input_stamps, found.load, found.basis)
+
+
+@dataclass(frozen=True)
+class Refreshed:
+    """`checks` are those of a failed audit or a hold, or the rules of an unchanged table. The report has the others."""
+
+    outcome: Outcome
+    dataset: Dataset
+    checks: tuple[CheckResult, ...] = ()
+
+    @property
+    def has_data(self) -> bool:
+        return self.outcome in (Outcome.BUILT, Outcome.UNCHANGED) and self.dataset.published is not None
 
 
 class AuditError(NorthstarError):

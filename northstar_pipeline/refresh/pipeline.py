@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from northstar_pipeline.lake.failures import storage_errors
 from northstar_pipeline.model.candidates import SavedCandidate
@@ -14,25 +14,26 @@ from northstar_pipeline.model.errors import PassingError, QuestionError, Refused
 from northstar_pipeline.model.publications import Publication
 from northstar_pipeline.model.retries import retrying
 from northstar_pipeline.model.secrets import redact
-from northstar_pipeline.refresh import alert_rules, candidates, kinds, staleness
+from northstar_pipeline.refresh import candidates, kinds, staleness
 from northstar_pipeline.refresh.audit import audit
 from northstar_pipeline.refresh.compare import compare
 from northstar_pipeline.refresh.decide import BlockedError, decide, needs_no_build, pin_inputs
 from northstar_pipeline.refresh.incremental.deltas import with_exact_delta
-from northstar_pipeline.refresh.job import AuditError, AwaitsReviewError, Candidate, Goal, HeldError, Job, Run
+from northstar_pipeline.refresh.job import (
+    AuditError,
+    AwaitsReviewError,
+    Candidate,
+    Goal,
+    HeldError,
+    Job,
+    Refreshed,
+    Run,
+)
 from northstar_pipeline.refresh.publish import publish, restamp
+from northstar_pipeline.refresh.rechecks import recheck
 from northstar_pipeline.refresh.stage import restage, stage
 from northstar_pipeline.refresh.status import mark_behind, mark_ok
 from northstar_pipeline.workspace.faults import as_northstar_error
-
-
-@dataclass(frozen=True)
-class Refreshed:
-    """`checks` are those of a failed audit or a hold. The checks of published data are in its report."""
-
-    outcome: Outcome
-    dataset: Dataset
-    checks: tuple[CheckResult, ...] = ()
 
 
 def refresh(run: Run, dataset_id: int) -> Refreshed:
@@ -101,9 +102,8 @@ class _Refresh:
                 with prepare(self.job) as candidate:
                     if candidate:
                         return Refreshed(Outcome.BUILT, publish(self.job, candidate, self.started))
-        if staleness.watches_age(self.job.dataset):
-            alert_rules.check_published(self.workspace, self.job.dataset)
-        return Refreshed(outcome, mark_ok(self.workspace, self.job.dataset))
+        dataset = mark_ok(self.workspace, self.job.dataset)
+        return Refreshed(outcome, dataset, recheck(self.workspace, dataset))
 
     def _accept(self, held: SavedCandidate) -> None:
         """Publishes the rows that a person saw. Whatever has arrived since is judged on its own."""

@@ -9,7 +9,7 @@ import dagster as dg
 
 from northstar_pipeline.model.datasets import Kind
 from northstar_pipeline.model.errors import PlatformError
-from northstar_pipeline.orchestration import active_runs, file_settling, tags
+from northstar_pipeline.orchestration import file_settling, tags
 from northstar_pipeline.orchestration.file_settling import OPEN_SECONDS, QUIET_SECONDS, REQUEST_SECONDS
 from northstar_pipeline.orchestration.retries import PAUSE_SECONDS
 from northstar_pipeline.refresh import kinds
@@ -169,7 +169,7 @@ def test_what_is_queued_or_running_is_not_requested(site):
     waiting = site.enqueue(request, dg.DagsterRunStatus.NOT_STARTED)
     assert site.tick(after=DAY) == "A run is under way."
     site.instance.report_run_canceled(waiting)
-    site.enqueue(request, STARTED, **{tags.PROCESS: active_runs.this_process()})
+    site.enqueue(request, STARTED, **{tags.PROCESS: tags.this_process()})
     assert site.tick(after=DAY) == "A run is under way."
 
 

@@ -21,3 +21,8 @@ _NESTED = NestedKind()
 
 def of(dataset: Dataset) -> DatasetKind:
     return _NESTED if dataset.kind is Kind.LOAD and dataset.refs else KINDS[dataset.kind]
+
+
+def is_guarded(dataset: Dataset) -> bool:
+    """Whether it has the guard's check. A load keeps its source as it is, and a view has no rows to compare."""
+    return of(dataset).has_query and not dataset.view

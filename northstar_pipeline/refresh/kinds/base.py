@@ -5,11 +5,12 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import ClassVar
 
+from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.datasets import Dataset, Definition
 from northstar_pipeline.model.errors import DependencyError, NorthstarError
 from northstar_pipeline.model.loads import LoadState
 from northstar_pipeline.model.publications import Publication
-from northstar_pipeline.refresh.job import Candidate, Job, Recipe, Run
+from northstar_pipeline.refresh.job import Candidate, Job, Recipe
 from northstar_pipeline.workspace.workspace import Workspace
 
 # Why a table is built whole when DuckDB does not compute it.
@@ -44,9 +45,17 @@ class DatasetKind:
         """Whether something other than its version and its inputs calls for a refresh."""
         return False
 
-    def is_small(self, run: Run, dataset: Dataset, inputs: Sequence[Dataset]) -> bool:
-        """Whether it takes little memory and runs only Northstar's own SQL, so that it can be built beside others."""
-        return False
+    def priority(self, graph: Graph, dataset: Dataset) -> int:
+        """Of the datasets whose inputs are ready, the highest go first.
+
+        Loads lead, so that new tables can be drafted together. A dataset whose rules read other tables goes after
+        those. That is no dependency, since they may be below it.
+        """
+        return int(self.brings_change) - graph.waits_for(dataset)
+
+    def size(self, workspace: Workspace, dataset: Dataset, inputs: Sequence[Dataset]) -> int | None:
+        """About how many bytes its build reads. None unless that is known, and it runs only Northstar's own SQL."""
+        return None
 
     def reads_files(self, dataset: Dataset) -> bool:
         """Whether a failure may have been mended in a file, so that it is always worth another try."""

@@ -16,7 +16,7 @@ from northstar_pipeline.model.questions import LOST_VALUES
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.type_names import kind_of
 from northstar_pipeline.refresh.alerts import Topic
-from northstar_pipeline.refresh.job import AuditError, AwaitsReviewError, Candidate, Job, Recipe, Run
+from northstar_pipeline.refresh.job import AuditError, AwaitsReviewError, Candidate, Job, Recipe
 from northstar_pipeline.refresh.kinds.base import ELSEWHERE, DatasetKind
 from northstar_pipeline.refresh.raw_tables import cleaning_definition, load_state, raw_table
 from northstar_pipeline.warehouses.protocol import PartitioningConnection
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from northstar_pipeline.cleaning.audit import Audit
 
 
-_SMALL_CELLS = 200_000
+_CELL_BYTES = 12
 
 
 class CleaningKind(DatasetKind):
@@ -39,15 +39,12 @@ class CleaningKind(DatasetKind):
     def description(self, dataset: Dataset) -> str:
         return "Its raw table, cleaned row for row."
 
-    def is_small(self, run: Run, dataset: Dataset, inputs: Sequence[Dataset]) -> bool:
-        """A new table must have its draft already, since drafting surveys the large tables too."""
-        workspace = run.workspace
-        if not inputs or not has_small_input(workspace, dataset, inputs[0]) or dataset.rules:
-            return False
+    def size(self, workspace: Workspace, dataset: Dataset, inputs: Sequence[Dataset]) -> int | None:
         if head := workspace.catalog.versions.head(dataset):
-            return head.origin is Origin.RULES and bool(dataset.rows)
-        is_anothers = workspace.settings.ai.model_name or mirror.on_disk(workspace, dataset)
-        return not is_anothers and run.drafter.has_draft(dataset, inputs[0])
+            is_own = head.origin is Origin.RULES and bool(dataset.rows)
+        else:
+            is_own = not (workspace.settings.ai.model_name or mirror.on_disk(workspace, dataset))
+        return input_size(workspace, dataset, inputs[0]) if is_own and inputs and not dataset.rules else None
 
     def reads_files(self, dataset: Dataset) -> bool:
         """Until it has a first query, its file in sql/ is read with no `apply`."""
@@ -105,8 +102,9 @@ class CleaningKind(DatasetKind):
         return "A run does not bring it back; " + Remedy.CLEAN(dataset.name) + " does."
 
 
-def has_small_input(workspace: Workspace, cleaning: Dataset, raw: Dataset) -> bool:
-    return (raw.rows or 0) * len(raw.columns) <= _SMALL_CELLS and workspace.compute(cleaning) is workspace.lake
+def input_size(workspace: Workspace, cleaning: Dataset, raw: Dataset) -> int | None:
+    """About how many bytes the raw table holds. None where Spark reads it."""
+    return (raw.rows or 0) * len(raw.columns) * _CELL_BYTES if workspace.compute(cleaning) is workspace.lake else None
 
 
 def _needs_drafting(job: Job) -> bool:

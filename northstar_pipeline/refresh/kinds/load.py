@@ -1,7 +1,7 @@
 """A raw table: a file, a database table or an API, loaded as it is."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 
 from northstar_pipeline.loads.confinement import AllowedFolders
@@ -18,7 +18,8 @@ from northstar_pipeline.refresh.job import Candidate, Job, Run
 from northstar_pipeline.refresh.kinds.base import DatasetKind
 from northstar_pipeline.workspace.workspace import Workspace
 
-_SMALL_BYTES = 2**20
+# The other formats are compressed, or become Python's objects, and so take about this many times their size.
+_UNPACKED = 16
 
 
 class LoadKind(DatasetKind):
@@ -47,20 +48,21 @@ class LoadKind(DatasetKind):
             _store_state(workspace, dataset, state)
         return state is None
 
-    def is_small(self, run: Run, dataset: Dataset, inputs: Sequence[Dataset]) -> bool:
+    def size(self, workspace: Workspace, dataset: Dataset, inputs: Sequence[Dataset]) -> int | None:
         from northstar_pipeline.loads.files.folder import FileKey, Folder
 
         source, path = (
-            run.workspace.settings.sources.get(dataset.source or ""),
+            workspace.settings.sources.get(dataset.source or ""),
             FileKey.parse(dataset.source_key or "").path,
         )
         if inputs or source is None or not source.is_files or not path:
-            return False
+            return None
         try:
-            return (Folder.of(source, run.workspace.root).base / path).stat().st_size <= _SMALL_BYTES
+            size = (Folder.of(source, workspace.root).base / path).stat().st_size
         except (NorthstarError, OSError):
             # The load meets the same fault in its turn, and records it.
-            return False
+            return None
+        return size if path.lower().endswith((".csv", ".tsv")) else size * _UNPACKED
 
     def reads_files(self, dataset: Dataset) -> bool:
         return True
@@ -112,9 +114,9 @@ class LoadKind(DatasetKind):
 
 
 def _snapshots(run: Run) -> Snapshots:
-    if Snapshots not in run.shared:
-        run.shared[Snapshots] = run.resources.enter_context(closing(Snapshots()))
-    snapshots: Snapshots = run.shared[Snapshots]
+    snapshots: Snapshots = run.shared.setdefault(Snapshots, new := Snapshots())
+    if snapshots is new:
+        run.resources.callback(new.close)
     return snapshots
 
 

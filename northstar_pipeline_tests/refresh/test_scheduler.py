@@ -2,15 +2,14 @@ import threading
 
 import pytest
 
-from northstar_pipeline.refresh import side_by_side
-from northstar_pipeline.refresh.kinds import cleaning, load
+from northstar_pipeline.refresh import scheduler
 from northstar_pipeline_tests.support.workspace import Scratch, sales
 
 
 @pytest.fixture
 def aside(monkeypatch):
     """The names of the datasets that were built outside the main thread."""
-    names, refresh = set(), side_by_side.refresh
+    names, refresh = set(), scheduler.refresh
 
     def noting(run, dataset_id):
         done = refresh(run, dataset_id)
@@ -18,7 +17,7 @@ def aside(monkeypatch):
             names.add(str(done.dataset.name))
         return done
 
-    monkeypatch.setattr(side_by_side, "refresh", noting)
+    monkeypatch.setattr(scheduler, "refresh", noting)
     return names
 
 
@@ -35,13 +34,12 @@ def built(ws):
 
 def test_small_tables_come_out_as_they_do_in_turn(tmp_path, aside, monkeypatch):
     together = built(Scratch(tmp_path / "together"))
-    # Not the first of each kind, a person's query, a result, or what lies below a failure.
-    assert aside == {"raw.b", "raw.c", "raw.d", "raw.e", "processed.b", "processed.c"}
+    # Not the smallest of each kind, a person's query, a result, or what lies below a failure.
+    assert aside == {"raw.a", "raw.b", "raw.c", "raw.d", "processed.b", "processed.c"}
     assert (together[0]["raw.e"], together[0]["processed.e"]) == ("failed", "skipped")
 
     aside.clear()
-    monkeypatch.setattr(load, "_SMALL_BYTES", 0)
-    monkeypatch.setattr(cleaning, "_SMALL_CELLS", 0)
+    monkeypatch.setattr(scheduler, "_SMALL_SHARE", 2**40)
     assert built(Scratch(tmp_path / "in_turn")) == together
     assert not aside
 
@@ -49,14 +47,15 @@ def test_small_tables_come_out_as_they_do_in_turn(tmp_path, aside, monkeypatch):
 def test_ctrl_c_starts_nothing_more_and_the_next_run_catches_up(ws, monkeypatch):
     for number in range(8):
         ws.write(f"t{'abcdefgh'[number]}.csv", sales())
-    start = side_by_side.SideBuilds._start_small
+    refresh = scheduler.refresh
 
-    def interrupted(*arguments):
-        start(*arguments)
-        raise KeyboardInterrupt
+    def interrupted(run, dataset_id):
+        if threading.current_thread() is not threading.main_thread():
+            raise KeyboardInterrupt
+        return refresh(run, dataset_id)
 
     with monkeypatch.context() as patch:
-        patch.setattr(side_by_side.SideBuilds, "_start_small", interrupted)
+        patch.setattr(scheduler, "refresh", interrupted)
         assert "Stopped" in ws("run", ws.data, exits=1)["error"]["message"]
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("side")]
     assert "error" not in ws.statuses().values()
