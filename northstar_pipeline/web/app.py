@@ -1,11 +1,9 @@
 """Wiring the web app."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from fastapi import FastAPI
 from starlette.routing import Route
-from starlette.staticfiles import StaticFiles
 
 from northstar_pipeline.mcp.http import mcp_http
 from northstar_pipeline.web import failures
@@ -27,16 +25,18 @@ from northstar_pipeline.web.pages import (
     sign_in,
     source_settings,
     sources,
+    take_over,
     warehouses,
 )
 from northstar_pipeline.web.security_headers import SecurityHeaders, host_names
 from northstar_pipeline.web.sign_ins import SignIns
 from northstar_pipeline.web.site import Site
+from northstar_pipeline.web.static_files import mount_static_files
 from northstar_pipeline.workspace.workspace import Workspace
 
 _PAGES = (
     *(overview, dataset, dataset_settings, history, query, downloads),
-    *(changes, refreshes, sessions, jobs, admin, account),
+    *(changes, refreshes, sessions, jobs, admin, take_over, account),
     *(sources, source_settings, connections, warehouses),
 )
 
@@ -57,7 +57,7 @@ def create_app(
     sign_ins = SignIns(workspace.catalog, port, sign_in_code)
     app.state.site = Site(workspace, dagster_url.rstrip("/"), sign_ins, Jobs(workspace.catalog))
     app.router.routes.append(Route("/mcp", mcp.app))
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    mount_static_files(app)
     app.add_api_route("/health", lambda: {"status": "ok"})
     app.include_router(sign_in.router)
     for pages in _PAGES:

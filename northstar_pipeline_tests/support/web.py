@@ -1,5 +1,6 @@
 """The web app over HTTP without a browser: pages are read, and their own forms are filled in and sent."""
 
+import json
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
@@ -67,7 +68,7 @@ class Page(HTMLParser):
     def __init__(self, visitor, response):
         super().__init__()
         self.status, self.path, self.html = response.status_code, response.url.path, response.text
-        self.links, self.tags, self.forms = [], set(), []
+        self.links, self.tags, self.forms, self.charts = [], set(), [], []
         self._visitor, self._words, self._open, self._select = visitor, [], None, None
         self._remedies, self._link_texts = {}, []
         self.feed(response.text if "html" in response.headers.get("content-type", "") else "")
@@ -106,6 +107,8 @@ class Page(HTMLParser):
         self._words.append("" if tag in _INLINE else " ")
         if tag == "a":
             self.links.append(given["href"])
+        elif "data-series" in given:
+            self.charts.append(json.loads(given["data-series"]))
         elif tag == "form":
             self.forms.append(_Form(given))
         elif tag == "select":

@@ -1,5 +1,7 @@
 from threading import Event
 
+import pytest
+
 from northstar_pipeline_tests.support.model_server import Reply, query_reply, session_reply
 from northstar_pipeline_tests.support.web import Visitor, give_password, web_app
 from northstar_pipeline_tests.support.workspace import sales
@@ -119,6 +121,17 @@ def test_edits_in_the_sql_folder_are_reviewed(chain, admin):
     chain.write_sql("results.total", DOUBLED)
     page = admin.open("/").press("Review edits in sql/")
     assert ("40400.00" in page.text, page.offers("Apply")) == (True, True)
+
+
+@pytest.mark.parametrize(("side", "total"), [("file", "40400.00"), ("catalog", "10150.00")])
+def test_a_conflict_in_the_sql_folder_is_settled_for_either_side(chain, admin, side, total):
+    chain.write_sql("results.total", DOUBLED)
+    chain.edit("results.total", "SELECT 10150.00 AS total FROM results.by_region LIMIT 1")
+    page = admin.open("/").press("Review edits in sql/")
+    assert (page.offers("Apply"), "northstar" in page.text) == (False, False)
+    page.press(f"Keep the {side}…").press("Apply")
+    assert chain.rows("SELECT total FROM results.total") == [[total]]
+    assert "Nothing to apply" in admin.open("/").press("Review edits in sql/").text
 
 
 def test_the_schedule_and_the_rules_are_set(admin):

@@ -105,7 +105,8 @@ def everything(ws):
 def test_a_project_has_the_same_routes_and_none_is_unlisted(app):
     in_a_project = {route.replace(IN_A_PROJECT, "") for route in routes(app) if IN_A_PROJECT in route}
     assert in_a_project == pages(app) - {"POST /sign-out"}
-    assert [route.path for route in app.routes if type(route) in (Route, Mount)] == ["/mcp", "/static"]
+    mounted = [route.path for route in app.routes if type(route) in (Route, Mount)]
+    assert mounted == ["/mcp", "/static/ace", "/static/datatables", "/static/plotly", "/static"]
 
 
 def test_a_stranger_reaches_only_the_way_in_and_another_host_name_nothing(app):

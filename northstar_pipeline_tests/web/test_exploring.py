@@ -162,9 +162,9 @@ def test_a_script_downloads_with_a_token_and_gets_plain_errors(company):
 def test_a_question_in_sql_gets_a_grid_and_a_chart(admin):
     sql = "SELECT city, count(*) AS n FROM processed.orders GROUP BY 1 ORDER BY 2, 1"
     page = admin.open("/query").press("Run", sql=sql)
-    assert ("4 rows" in page.text, page.html.count("<rect")) == (True, 4)
+    assert ("4 rows" in page.text, len(page.charts[0]["points"])) == (True, 4)
     assert first_column(admin, page) == ["PARIS", "", "Paris", "O'Fallon 100%"]
-    assert "<circle" in page.press("Draw", chart="line").html
+    assert page.press("Draw", chart="line").charts[0]["kind"] == "line"
     refused = page.press("Run", sql="DROP TABLE processed.orders")
     assert ('role="alert"' in refused.html, refused.form("Run").fields["sql"]) == (
         True,

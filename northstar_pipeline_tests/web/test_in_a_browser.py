@@ -4,6 +4,7 @@ import re
 import socket
 import time
 from contextlib import ExitStack, contextmanager
+from urllib.parse import urlencode
 
 import pytest
 
@@ -72,6 +73,16 @@ def see(page, words):
     return " ".join(page.inner_text("body").split())
 
 
+def write(page, query):
+    """Replaces the editor's text."""
+    page.get_by_role("textbox", name="Query").press("Control+a")
+    page.keyboard.insert_text(query)
+
+
+def written(page):
+    return page.evaluate("document.querySelector('sql-editor .ace_editor').env.editor.getValue()")
+
+
 def sign_in(page, name, password=PASSWORD):
     page.get_by_label("Name").fill(name)
     page.get_by_label("Password").fill(password)
@@ -130,14 +141,14 @@ def test_a_lossy_cleaning_query_is_rejected_and_a_correct_one_applied(chain, vis
     press(page, "SQL", "link")
     editor = page.get_by_role("textbox", name="Query")
     lossy = f"SELECT id, region, CAST({AMOUNT} AS BIGINT) AS amount FROM raw.sales"
-    editor.fill(lossy)
+    write(page, lossy)
     press(page, "Preview")
     see(page, "Rejected by the check")
     assert re.search(r"no_value_loss.*1,0\d\d\.50", page.get_by_role("alert").inner_text(), re.DOTALL)
-    assert editor.input_value() == lossy
+    assert written(page) == lossy
     assert page.get_by_role("button", name="Apply").count() == 0
 
-    editor.fill(f"SELECT id, lower(region) AS region, {AMOUNT} AS amount FROM raw.sales")
+    write(page, f"SELECT id, lower(region) AS region, {AMOUNT} AS amount FROM raw.sales")
     editor.press("Control+Enter")
     assert "Rebuilds results.by_region, results.total" in see(page, "Ready to apply")
     editor.press("Space")
@@ -188,12 +199,12 @@ def test_an_editor_keeps_their_text_is_told_of_anothers_edit_and_accepts_a_held_
     chain.write("sales.csv", sales(amount=lambda n: f'"{100_050 + 100 * n:,}.00"'))
     page = visit(chain, "/datasets/results.total/sql")
     sign_in(page, "ed")
-    editor, mine = page.get_by_role("textbox", name="Query"), "SELECT max(revenue) AS total FROM results.by_region"
-    editor.fill(mine)
+    mine = "SELECT max(revenue) AS total FROM results.by_region"
+    write(page, mine)
     press(page, "Lineage", "link")
     other = page.context.new_page()
     other.goto("/datasets/results.total/sql")
-    other.get_by_role("textbox", name="Query").fill(mine.replace("max", "min"))
+    write(other, mine.replace("max", "min"))
     press(other, "Preview")
     press(other, "Apply")
     see(other, "Applied results.total.")
@@ -202,7 +213,7 @@ def test_an_editor_keeps_their_text_is_told_of_anothers_edit_and_accepts_a_held_
 
     press(page, "SQL", "link")
     see(page, "This is the text that you left here.")
-    assert editor.input_value() == mine
+    assert written(page) == mine
     press(page, "Preview")
     assert "ed applied version 2" in see(page, "The query has changed since you opened it")
 
@@ -233,17 +244,59 @@ def test_a_viewer_filters_sorts_downloads_and_asks_with_completion(company, visi
     page.goto("/query")
     editor = page.get_by_role("textbox", name="Query")
     editor.press_sequentially("FROM ")
-    page.get_by_role("option", name="processed.orders").wait_for()
-    assert leaked(page.get_by_role("listbox").inner_text()) == []
+    editor.press("Control+Space")
+    offered = page.locator(".ace_autocomplete")
+    offered.get_by_text("processed.orders").wait_for()
+    assert leaked(offered.inner_text()) == []
     for typed, name in (("ord", "processed.orders"), (" o SELECT o.emp", "employee_id")):
         editor.press_sequentially(typed)
-        page.get_by_role("option", name=name).wait_for()
+        offered.locator(".ace_line:first-child", has_text=name).wait_for()
         editor.press("Tab")
-    assert editor.input_value() == "FROM processed.orders o SELECT o.employee_id"
+    assert written(page) == "FROM processed.orders o SELECT o.employee_id"
     editor.press_sequentially(", count(*) AS n GROUP BY 1")
     editor.press("Control+Enter")
     assert "Save as a result" not in see(page, "20 rows")
-    assert page.locator(".plot rect").count() == 20
+    page.locator(".plot .point").first.wait_for()
+    assert page.locator(".plot .point").count() == 20
+    assert page.locator("sql-editor .ace_keyword").first.inner_text() == "FROM"
+
+
+def test_enter_takes_only_a_name_that_was_chosen_and_tab_leaves_the_editor(chain, visit):
+    page = visit(chain)
+    page.goto("/query")
+    editor, offered = page.get_by_role("textbox", name="Query"), page.locator(".ace_autocomplete")
+    for keys in (["Enter"], ["ArrowDown", "Enter"]):
+        editor.press_sequentially("amo")
+        offered.get_by_text("amount").wait_for()
+        for key in keys:
+            editor.press(key)
+    editor.press("Tab")
+    assert (written(page), page.locator(":focus").inner_text()) == ("amo\namount", "Run")
+
+
+def test_a_whole_answer_is_sorted_by_value_and_searched_and_part_of_one_is_only_paged(chain, visit):
+    page = visit(chain)
+
+    def ask(query):
+        page.goto(f"/query?{urlencode({'sql': query})}")
+        page.locator(".dt-info").wait_for()
+
+    def names():
+        return "".join(page.locator(".answer td:first-child").all_inner_texts())
+
+    numbers = "('a', 9007199254740993), ('b', NULL), ('c', 10), ('d', 9007199254740992), ('e', 9)"
+    ask(f"SELECT * FROM (VALUES {numbers}) t(name, size)")
+    page.get_by_role("columnheader", name="size").click()
+    page.locator("th[aria-sort=ascending]").wait_for()
+    assert names() == "ecdab"
+    page.get_by_placeholder("Find in these rows").fill("0993")
+    see(page, "found among 5")
+    assert names() == "a"
+
+    ask("SELECT range AS n FROM range(1500)")
+    assert page.locator(".dt-orderable-asc, .dt-search").count() == 0
+    press(page, "Last", "link")
+    assert "999" in see(page, "901–1,000 of 1,000")
 
 
 def test_a_viewer_cannot_see_a_dataset_of_another_team(company, visit):
@@ -278,6 +331,9 @@ def test_markup_in_cells_names_and_replies_is_shown_as_text(model, ws, visit):
     for tab, where in (("", ".grid"), ("/columns", ".frequent"), ("/cleaning", ".pairs")):
         page.goto(f"/datasets/processed.notes{tab}")
         assert is_text(where)
+    page.goto("/query?" + urlencode({"sql": "SELECT note, id FROM processed.notes UNION ALL SELECT '<b>b</b>', 6"}))
+    page.locator(".plot").get_by_text("<b>b</b>").wait_for()
+    assert is_text(".dt-container")
     page.goto("/new/ai")
     page.get_by_label("What do you need?").fill(f"</textarea>{MARKUP}")
     press(page, "Draft it")

@@ -1,5 +1,6 @@
 import html
 import re
+import shutil
 from urllib.parse import urlencode
 
 import pytest
@@ -8,6 +9,7 @@ from sqlalchemy.engine import make_url
 from northstar_pipeline_tests.support.model_server import session_reply
 from northstar_pipeline_tests.support.warehouses import SITES, postgres_warehouse
 from northstar_pipeline_tests.support.web import Visitor, web_app
+from northstar_pipeline_tests.support.workspace import Scratch, sales
 
 pytestmark = pytest.mark.servers
 
@@ -71,6 +73,28 @@ def test_a_session_drafts_previews_and_builds_in_postgres(model, ws, monkeypatch
             assert "20.0" in admin.open("/query").press("Run", sql="SELECT * FROM results.top", warehouse="w").text
             change = admin.open("/datasets/w.results.by_kind/history").follow("What changed, and why")
             assert ("2 → 3 rows: 1 added." in change.text, "Show all of them" in change.text) == (True, False)
+
+
+def test_a_table_is_delivered_and_a_copy_of_the_workspace_takes_it_over(chain, monkeypatch, tmp_path_factory):
+    with postgres_warehouse() as site:
+        site.execute("CREATE TABLE shop.items AS SELECT 1 AS id")
+        connect(chain, site, monkeypatch)
+        with web_app(chain) as app:
+            admin = Visitor(app).as_operator()
+            settings = admin.open("/datasets/processed.sales/settings")
+            assert "is not a target" in settings.press("Deliver…", target="sales").text
+            assert "at mart.sales" in settings.press("Deliver…", target="mart.sales").press("Apply").text
+            assert "Delivered as w.processed.sales" in admin.open("/datasets/processed.sales/settings").text
+
+        other = Scratch(shutil.copytree(chain.root, tmp_path_factory.mktemp("other") / "copy"))
+        other.write("sales.csv", sales(21))
+        with web_app(other) as app:
+            admin = Visitor(app).as_operator()
+            asked = admin.open("/").press("Refresh all").follow("take over w.processed.sales").press("Take over…")
+            assert site.execute("SELECT count(*) FROM mart.sales") == [(20,)]
+            assert "Took over w:mart.sales." in asked.press("Take over").text
+            admin.open("/").press("Refresh all")
+            assert site.execute("SELECT count(*) FROM mart.sales") == [(21,)]
 
 
 @pytest.mark.parametrize("kind", SITES)

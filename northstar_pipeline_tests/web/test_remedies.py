@@ -10,10 +10,7 @@ from northstar_pipeline.web.views.messages import Reader, prose
 from northstar_pipeline_tests.web.test_in_a_browser import press, see, visit  # noqa: F401 - a fixture
 
 # What only someone at the server can do.
-AT_THE_SERVER = {
-    *(Remedy.INIT, Remedy.SERVE, Remedy.TAKE_OVER, Remedy.TAKE_OVER_TABLE, Remedy.USE_PROJECT),
-    *(Remedy.REPLICATE, Remedy.WEBHOOK),
-}
+AT_THE_SERVER = {Remedy.INIT, Remedy.SERVE, Remedy.USE_PROJECT, Remedy.WEBHOOK}
 ON_THE_SAME_PAGE = {Remedy.ALLOW_LOSS, Remedy.CHOOSE_WAREHOUSE, Remedy.KEEP}
 
 
@@ -34,7 +31,7 @@ def test_each_remedy_leads_to_a_page_or_an_action(admin, shown):
         message = remedy(subjects.get(remedy, "processed.sales"), "x")
         way, address = re.search(r'(href|formaction)="([^"]+)"', shown(message)).groups()
         assert (admin.open(address) if way == "href" else admin.send(address, token)).status == 200, remedy
-    assert shown("Run " + Remedy.TAKE_OVER() + ".") == "Run <code>northstar take-over</code>."
+    assert shown("Run " + Remedy.INIT() + ".") == "Run <code>northstar init</code>."
 
 
 def test_a_remedy_is_offered_only_to_those_who_may_take_it(shown):

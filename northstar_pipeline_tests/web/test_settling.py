@@ -13,7 +13,7 @@ def test_history_is_drawn_compared_explained_queried_and_rolled_back(chain, admi
     chain.write("sales.csv", sales(22, lambda n: '"1,000.00"' if n == 2 else f'"1,{n:03}.50"'))
     chain.run()
     history = admin.open(f"{SALES}/history")
-    assert history.html.count("<circle") == 4
+    assert [[point["value"] for point in chart["points"]] for chart in history.charts] == [[20, 22], [20200, 22239.5]]
     change = history.press("Compare")
     assert "20 → 22 rows: 2 added, 1 changed." in change.text
     assert ("1002.50 → 1000.00" in change.text, "sales.csv changed" in change.text) == (True, True)

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from northstar_pipeline.access.visibility import require_editor
 from northstar_pipeline.model.errors import SettingsError
 from northstar_pipeline.model.names import LAKE
-from northstar_pipeline.model.plans import Plan
+from northstar_pipeline.model.plans import Plan, PreferredSide
 from northstar_pipeline.service.admin import warehouses
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.changes import pending, plans, repairs, rollbacks
@@ -152,9 +152,17 @@ def drop(visit: Visiting, name: str) -> Response:
     return _review(visit, f"Drop {name}", partial(plans.plan_drop, name=name))
 
 
+@router.post("/datasets/{name}/replicate")
+def replicate(visit: Visiting, name: str) -> Response:
+    warehouse, target = visit.form.text("warehouse"), visit.form.text("target") or None
+    plan = partial(plans.plan_replicate, name=name, warehouse=warehouse, target=target)
+    return _review(visit, f"Deliver {name} to {warehouse}", plan)
+
+
 @router.post("/pending")
 def pending_files(visit: Visiting) -> Response:
-    return _review(visit, "Pending changes in sql/", pending.plan_files)
+    keep = visit.form.one_of("keep", list(PreferredSide)) if visit.form.flag("keep") else None
+    return _review(visit, "Pending changes in sql/", partial(pending.plan_files, keep=keep))
 
 
 def dataset_name(form: Form) -> str:

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.errors import NotFoundError
 from northstar_pipeline.model.rules import AlertRule, RuleKind
-from northstar_pipeline.service.admin import sharing
+from northstar_pipeline.service.admin import sharing, warehouses
 from northstar_pipeline.service.changes import configuring
 from northstar_pipeline.service.reading import datasets
 from northstar_pipeline.web.forms import Form, Notice
@@ -21,7 +21,8 @@ router = APIRouter(prefix="/datasets/{name}")
 
 @router.get("/settings")
 def settings(visit: Visiting, name: str) -> Response:
-    return tab(visit, name, "settings", shares=sharing.list_shares(visit.caller))
+    shares, places = sharing.list_shares(visit.caller), list(warehouses.list_warehouses(visit.caller))
+    return tab(visit, name, "settings", shares=shares, warehouses=places)
 
 
 @router.post("/schedule")

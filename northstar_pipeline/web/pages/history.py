@@ -8,7 +8,7 @@ from northstar_pipeline.service.reading import history
 from northstar_pipeline.web.pages.dataset import tab
 from northstar_pipeline.web.request import Visiting
 from northstar_pipeline.web.table_address import HELD
-from northstar_pipeline.web.views.plots import plot_history
+from northstar_pipeline.web.views.charts import chart_history
 
 router = APIRouter()
 
@@ -21,8 +21,10 @@ def publications(visit: Visiting, name: str, total: str = "", page: int = 1) -> 
     start = (max(page, 1) - 1) * _PUBLICATIONS_PER_PAGE
     shown = found.publications[::-1][start : start + _PUBLICATIONS_PER_PAGE]
     has_older = start + len(shown) < len(found.publications)
-    plots = plot_history(shown[::-1], total)
-    return tab(visit, name, "history", history=found, shown=shown, plots=plots, page=max(page, 1), has_older=has_older)
+    charts = chart_history(shown[::-1], total)
+    return tab(
+        visit, name, "history", history=found, shown=shown, charts=charts, page=max(page, 1), has_older=has_older
+    )
 
 
 @router.get("/datasets/{name}/changes")

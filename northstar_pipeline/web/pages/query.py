@@ -13,7 +13,7 @@ from northstar_pipeline.service.admin import tags, warehouses
 from northstar_pipeline.service.reading import browsing, querying
 from northstar_pipeline.web.request import Visiting
 from northstar_pipeline.web.sign_ins import is_from_another_site
-from northstar_pipeline.web.views.plots import plot_answer
+from northstar_pipeline.web.views.charts import chart_answer
 
 router = APIRouter(prefix="/query")
 
@@ -43,7 +43,7 @@ def query(visit: Visiting, asked: Annotated[Asked, Depends()], x: str = "", y: s
         asked=vars(asked),
         answer=answer,
         problem=problem,
-        chart=plot_answer(answer, x, y, chart) if answer else None,
+        chart=chart_answer(answer, x, y, chart) if answer else None,
         tables=browsing.readable_tables(caller, asked.warehouse),
         warehouses=list(warehouses.list_warehouses(caller)),
         tags=tags.list_tags(caller),

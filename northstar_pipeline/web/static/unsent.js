@@ -27,11 +27,12 @@
     const discard = Object.assign(document.createElement("button"), { type: "button", className: "link", textContent: "Discard it" });
     discard.addEventListener("click", () => {
       for (const [field, value] of original) field.value = value;
+      text.dispatchEvent(new Event("input"));
       forget(form);
       note.remove();
     });
     note.append(discard);
-    (text.closest("label") ?? text).before(note);
+    (text.closest("label, sql-editor") ?? text).before(note);
     form.closest("details")?.setAttribute("open", "");
     text.dispatchEvent(new Event("input", { bubbles: true }));
   }

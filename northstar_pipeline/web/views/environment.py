@@ -18,7 +18,7 @@ _FILTERS = (
     *(captions.kind, captions.origin, captions.draft_refresh, captions.source_refresh, captions.telling_example),
 )
 _FUNCTIONS = (
-    *(text.is_number, text.adds_up, text.is_ordered, diff, fingerprint, captions.finding_rows),
+    *(text.is_number, text.adds_up, text.is_ordered, text.ranks, diff, fingerprint, captions.finding_rows),
     *(prefills.refill, prefills.schedule_fields, prefills.draft_fields),
 )
 

@@ -1,6 +1,7 @@
 """Messages as they read on a page: each remedy is a link or a button, and what is between backticks is code."""
 
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from markupsafe import Markup, escape
 
@@ -59,6 +60,9 @@ _CONTROLS = {
     Remedy.AI_SETTINGS: _Control("in the admins' Settings", "admin/settings", for_admins=True),
     Remedy.SET_MODEL: _Control("the setting ai.model", "admin/settings", for_admins=True),
     Remedy.KEEP: _Control("Keep the {}", None),
+    Remedy.REPLICATE: _Control("Deliver to a warehouse", "datasets/{}/settings", for_admins=True),
+    Remedy.TAKE_OVER: _Control("Take over", "admin/take-over", for_admins=True),
+    Remedy.TAKE_OVER_TABLE: _Control("take over {}", "admin/take-over", for_admins=True, query="?name={}"),
     Remedy.CREATE: _Control("a new query", "new/sql"),
     Remedy.QUERY: _Control("the SQL page", "query"),
     Remedy.SOURCE_URL: _Control("the source's address", "sources", for_admins=True),
@@ -123,7 +127,7 @@ def _control(offer: Offer, reader: Reader) -> Markup:
     address = reader.links.dataset(*parts[1:]) if parts[:1] == ["datasets"] else reader.links.to(*parts)
     if control.posts:
         return Markup('<button class="link" form="remedy" formaction="{}">{}</button>').format(address, label)
-    return Markup('<a href="{}">{}</a>').format(address + control.query, label)
+    return Markup('<a href="{}">{}</a>').format(address + control.query.format(quote(subject)), label)
 
 
 def _with_code(text: str) -> Markup:

@@ -14,6 +14,7 @@ from northstar_pipeline.model.changes import ColumnChange
 from northstar_pipeline.model.clock import now
 from northstar_pipeline.model.type_names import kind_of
 from northstar_pipeline.profiling.words import read_name
+from northstar_pipeline.service.reading.querying import Answer
 
 _LONGEST_CELL = 300
 _UNITS = ((86_400, "d"), (3_600, "h"), (60, "min"))
@@ -71,6 +72,22 @@ def cell(value: Any) -> str:
 
 def is_number(type_name: str) -> bool:
     return kind_of(type_name).is_number
+
+
+def ranks(answer: Answer) -> list[list[int]]:
+    """Give each value its rank in its column, with NULL last. A browser sorts by these, as it would round numbers."""
+
+    def key(value: Any, is_numeric: bool) -> tuple[int, Decimal | str]:
+        if value is None:
+            return 2, ""
+        return (1, "") if is_numeric and value == "nan" else (0, Decimal(value) if is_numeric else cell(value))
+
+    found = []
+    for place, column in enumerate(answer.columns):
+        keys = [key(row[place], is_number(column.type)) for row in answer.rows]
+        rank_of = {distinct: rank for rank, distinct in enumerate(sorted(set(keys)))}
+        found.append([rank_of[own] for own in keys])
+    return found
 
 
 def adds_up(column: str) -> bool:
