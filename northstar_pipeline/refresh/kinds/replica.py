@@ -28,21 +28,19 @@ class ReplicaKind(DatasetKind):
     def stage(self, job: Job) -> Iterator[Candidate]:
         from northstar_pipeline.refresh.incremental.expansion import CannotFollowError
         from northstar_pipeline.refresh.incremental.following import Following
-        from northstar_pipeline.refresh.incremental.replicas import stage_patch
+        from northstar_pipeline.refresh.incremental.replicas import stage_changes
         from northstar_pipeline.warehouses.remote.connection import RemoteConnection
 
         dataset, [original], recipe = job.dataset, job.inputs, self.recipe(job)
         columns = [column for column in original.dataset.columns if not column.is_bookkeeping]
         warehouse, following = job.workspace.remote(dataset.name.warehouse), Following.of(job, recipe)
         reason = following.why_whole
-        if warehouse.dialect != "postgres":
-            reason = "its warehouse cannot change some rows and the table's comment in one step"
         with following.connect() as lake:
             if reason is None:
                 with warehouse.connect([Input(dataset.name.ref, dataset)], dataset) as connection:
                     assert isinstance(connection, RemoteConnection)
                     try:
-                        patch = stage_patch(following, lake, connection, columns)
+                        patch = stage_changes(following, lake, connection, columns)
                     except CannotFollowError as error:
                         reason = str(error)
                     else:

@@ -41,6 +41,7 @@ class MysqlSession(Session):
     title = "MySQL"
     driver_errors = (pymysql.Error, OSError)
     failing_condition = "UUID_TO_BIN(CONCAT({message}, LEFT(RAND(), 0))) IS NULL"
+    null_safe_equality = "{} <=> {}"
     replica_types: ClassVar = {
         "BOOLEAN": "tinyint(1)",
         "INTEGER": "int",
@@ -148,8 +149,11 @@ class MysqlSession(Session):
             for column, collation in self._columns_with_collations(sql)
         ]
         self.create_table(table, stored)
+        self.insert(table, stored, sql)
+
+    def insert(self, table: Target, columns: Sequence[Column], sql: str) -> None:
         with time_limit(self):
-            self.run(f"INSERT INTO {self.path(table)} ({', '.join(self.name(c.name) for c in stored)}) {sql}")
+            super().insert(table, columns, sql)
 
     def drop_leftover(self, table: Target) -> None:
         """The server goes on with a dead build's statement, which holds the table until it ends."""

@@ -18,11 +18,14 @@ from northstar_pipeline.model.errors import NorthstarError, SqlError
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.warehouses.postgres import errors, functions, rights, tables, values, views
+from northstar_pipeline.warehouses.postgres.patching import PatchedInPlace
 from northstar_pipeline.warehouses.remote.marks import Mark
 from northstar_pipeline.warehouses.remote.session import BATCH_ROWS, Relation, Row, Session, View
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from northstar_pipeline.warehouses.remote.patching import Patch
 
 _LONGEST_NAME = 63
 _NAME_WAS_CUT = "42622"
@@ -36,6 +39,8 @@ class PostgresSession(Session):
     title = "PostgreSQL"
     driver_errors = (psycopg.Error,)
     views_follow_renames = True
+    # IS NOT DISTINCT FROM cannot be hashed, so it would compare every pair of rows.
+    null_safe_equality = "ARRAY[{}] = ARRAY[{}]"
     replica_types: ClassVar = {
         "BOOLEAN": "boolean",
         "INTEGER": "integer",
@@ -170,6 +175,9 @@ class PostgresSession(Session):
             self.run(f"ALTER TABLE {self.path(staging)} RENAME TO {self.name(target.table)}")
         self.put_mark(target, mark)
         self.run(f"ANALYZE {self.path(target)}")
+
+    def patched(self, patch: "Patch") -> PatchedInPlace:
+        return PatchedInPlace(patch)
 
     def put_view(self, target: Target, sql: str, mark: Mark) -> None:
         views.put_view(self, target, sql, mark)

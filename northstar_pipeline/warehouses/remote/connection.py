@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.errors import PassingError, PermissionDeniedError, SqlError
@@ -13,6 +14,9 @@ from northstar_pipeline.queries.binding import bind
 from northstar_pipeline.warehouses.remote.marks import target_of
 from northstar_pipeline.warehouses.remote.session import Session
 from northstar_pipeline.warehouses.remote.staging import StagedTable, prepare_target
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 class RemoteConnection:
@@ -56,6 +60,17 @@ class RemoteConnection:
         stored_columns(type(self.session), self.session.describe(bound))
         staged = self.begin_staging()
         self.session.create_table_as(staged.location, bound)
+        staged.measure()
+        return staged
+
+    def stage_batches(self, columns: Sequence[Column], batches: "pa.RecordBatchReader") -> StagedTable:
+        """Stage rows from the lake, whose `columns` have DuckDB's types."""
+        from northstar_pipeline.warehouses.remote.replicas import replica_batches, replica_columns
+
+        engine = type(self.session)
+        stored, staged = replica_columns(engine, columns), self.begin_staging()
+        self.session.create_table(staged.location, stored)
+        self.session.load(staged.location, replica_batches(engine, columns, batches))
         staged.measure()
         return staged
 

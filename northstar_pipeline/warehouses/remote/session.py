@@ -30,6 +30,9 @@ from northstar_pipeline.warehouses.remote.marks import Mark
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from northstar_pipeline.warehouses.protocol import Staged
+    from northstar_pipeline.warehouses.remote.patching import Patch
+
 Row = tuple[Any, ...]
 BATCH_ROWS = 10_000
 _SYSTEM_SCHEMA = re.compile(r"information_schema|performance_schema|mysql|sys|system|pg_.*", re.IGNORECASE)
@@ -74,6 +77,8 @@ class Session(ABC):
     failing_condition: ClassVar[str] = "CAST({message} || LEFT(CAST(RANDOM() AS VARCHAR), 0) AS BOOLEAN)"
     # Whether a view goes on reading a table that was renamed, and not the one that took its name.
     views_follow_renames: ClassVar[bool] = False
+    # A join's condition in which NULL equals NULL.
+    null_safe_equality: ClassVar[str] = "({} IS NOT DISTINCT FROM {})"
 
     def __init__(self, address: DatabaseUrl, seconds: float, writes: bool, owner: Owner) -> None:
         self.owner = owner
@@ -177,6 +182,13 @@ class Session(ABC):
 
     def create_table_as(self, table: Target, sql: str) -> None:
         self.run(f"CREATE TABLE {self.path(table)} AS {sql}")
+
+    def insert(self, table: Target, columns: Sequence[Column], sql: str) -> None:
+        self.run(f"INSERT INTO {self.path(table)} ({', '.join(self.name(column.name) for column in columns)}) {sql}")
+
+    def patched(self, patch: "Patch") -> "Staged":
+        """Stage a replica's rows with the patch. Few engines can change rows and a comment in one step."""
+        return patch.with_kept_rows()
 
     def put_mark(self, table: Target, mark: Mark) -> None:
         self.run(f"COMMENT ON TABLE {self.path(table)} IS {self.text(mark.comment())}")

@@ -177,15 +177,8 @@ class SqlWarehouse:
     def deliver(
         self, dataset: Dataset, columns: Sequence[Column], batches: "pa.RecordBatchReader"
     ) -> Iterator[tuple[Connection, Staged]]:
-        from northstar_pipeline.warehouses.remote.replicas import replica_batches, replica_columns
-
-        stored = replica_columns(self.engine, columns)
         with self.connect([Input(dataset.name.ref, dataset)], dataset) as connection:
-            staged = connection.begin_staging()
-            connection.session.create_table(staged.location, stored)
-            connection.session.load(staged.location, replica_batches(self.engine, columns, batches))
-            staged.measure()
-            yield connection, staged
+            yield connection, connection.stage_batches(columns, batches)
 
     def _session(self, writes: bool) -> Session:
         seconds = self.limits.build_seconds if writes else self.limits.query_seconds
