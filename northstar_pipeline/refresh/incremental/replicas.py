@@ -24,7 +24,7 @@ def stage_changes(
     change = latest[-1].change if latest else None
     none = f"(FROM {table.now} LIMIT 0)"
     removed, added = (table.delta.removed.relation, table.delta.added.relation) if table.delta else (none, none)
-    matched = _matched(columns, change and change.key)
+    matched = _matched(columns, change.key if change else None)
     gone = f"SELECT DISTINCT {_listed(matched)}1 AS {GONE.name} FROM {removed}"
     arriving = f"SELECT {_listed(columns)} FROM {added} AS held"
     if table.delta and table.delta.removed.rows:
