@@ -1,6 +1,7 @@
 """Writes JSON records to scratch files as columns of text. No digit is lost, and no type depends on the values."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from itertools import chain, repeat
 from pathlib import Path
@@ -150,8 +151,9 @@ def _column(values: list[Any], seen: set[type]) -> pa.Array:
     """Return the values as text, and add their types to `seen`. A column of one type is converted at once."""
     kinds = set(map(type, values)) - {NoneType}
     seen |= kinds
-    if kinds == {bool}:
-        return pa.array(values, pa.bool_()).cast(pa.string())
+    if kinds in ({bool}, {int}):
+        with suppress(OverflowError):
+            return pa.array(values, pa.bool_() if bool in kinds else pa.int64()).cast(pa.string())
     if kinds and kinds <= {int, Decimal}:
         texts = pa.array(list(map(str, values)), pa.string())
         if not pc.any(pc.match_substring(texts, "E")).as_py():

@@ -1,10 +1,14 @@
 """Parses and writes JSON with every digit, and finds the records in a document."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from decimal import Decimal
+from json.encoder import encode_basestring
+from types import NoneType
 from typing import Any
+
+import jiter
 
 from northstar_pipeline.loads.limits import MAX_NESTING
 from northstar_pipeline.model.errors import SourceError
@@ -17,7 +21,6 @@ _SIDE_KEYS = frozenset(
 # The key, in an Arrow field's metadata, of the type that its values have in the source.
 DECLARED = b"declared"
 _LONGEST_WRITTEN_OUT = 40
-_quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def _integer(text: str) -> int | Decimal:
@@ -37,8 +40,11 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 DECODER = json.JSONDecoder(
     parse_float=Decimal, parse_int=_integer, parse_constant=Decimal, object_pairs_hook=_object, strict=False
 )
-# Quicker, but it refuses very long integers, and line breaks inside strings.
-STRICT_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal, object_pairs_hook=_object)
+
+
+def decode_quickly(text: str) -> Any:
+    """What `DECODER` gives, or a ValueError. It is stricter, and refuses any repeated key or half a surrogate pair."""
+    return jiter.from_json(text.encode(), catch_duplicate_keys=True, float_mode="decimal", cache_mode="keys")
 
 
 def too_deep() -> SourceError:
@@ -66,9 +72,13 @@ def parse_json(data: bytes) -> object:
 
 def container_in(text: str) -> object:
     """The object or list that a cell holds as JSON text, or None if it holds a string that only looks like one."""
-    for decoder in (STRICT_DECODER, DECODER) if text.startswith(("{", "[")) else ():
+    if not text.startswith(("{", "[")):
+        return None
+    try:
+        return decode_quickly(text)
+    except ValueError:
         with suppress(ValueError, RecursionError, SourceError):
-            return decoder.decode(text)
+            return DECODER.decode(text)
     return None
 
 
@@ -156,24 +166,29 @@ def follow_path(value: object, path: str) -> tuple[object, dict[str, Any]]:
 
 def _number_text(number: Decimal) -> str:
     """Every digit, and no exponent unless the number is astronomical."""
-    return format(number, "f") if number.is_finite() and abs(number.adjusted()) < _LONGEST_WRITTEN_OUT else str(number)
+    text = str(number)
+    return format(number, "f") if "E" in text and abs(number.adjusted()) < _LONGEST_WRITTEN_OUT else text
+
+
+_SINGLE_VALUES: dict[type, Callable[[Any], str]] = {
+    str: encode_basestring,
+    int: str,
+    Decimal: _number_text,
+    float: json.dumps,
+    bool: {True: "true", False: "false"}.__getitem__,
+    NoneType: lambda _: "null",
+    bytes: lambda value: f'"{value.hex()}"',
+}
 
 
 def json_text(value: object, depth: int = 0) -> str:
-    if type(value) is str:
-        return _quoted(value)
-    if type(value) is int:
-        return str(value)
+    if write := _SINGLE_VALUES.get(type(value)):
+        return write(value)
     if depth > MAX_NESTING:
         raise too_deep()
     if isinstance(value, dict):
-        return "{" + ",".join([f"{_quoted(str(k))}:{json_text(v, depth + 1)}" for k, v in value.items()]) + "}"
+        members = [f"{encode_basestring(str(key))}:{json_text(item, depth + 1)}" for key, item in value.items()]
+        return f"{{{','.join(members)}}}"
     if isinstance(value, list | tuple):
-        return "[" + ",".join([json_text(item, depth + 1) for item in value]) + "]"
-    if isinstance(value, Decimal):
-        return _number_text(value)
-    if value is None or isinstance(value, str | int | float):
-        return _quoted(value)
-    if isinstance(value, bytes):
-        return _quoted(value.hex())
-    return _quoted(value.isoformat() if hasattr(value, "isoformat") else str(value))
+        return f"[{','.join([json_text(item, depth + 1) for item in value])}]"
+    return encode_basestring(value.isoformat() if hasattr(value, "isoformat") else str(value))

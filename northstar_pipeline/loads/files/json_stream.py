@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from northstar_pipeline.loads import limits
-from northstar_pipeline.loads.records import DECODER, STRICT_DECODER, invalid_json, too_deep
+from northstar_pipeline.loads.records import DECODER, decode_quickly, invalid_json, too_deep
 from northstar_pipeline.model.errors import SourceError
 from northstar_pipeline.model.nesting import KeyPath
 
@@ -60,7 +60,7 @@ class JsonStream:
         """Yield the values from here to the end of the text."""
         while self.peek():
             if self._is_fresh and (end := self._buffer.rfind("\n", self._position)) > 0:
-                lines = [line for line in self._buffer[self._position : end].split("\n") if line.strip()]
+                lines = list(filter(str.strip, self._buffer[self._position : end].split("\n")))
                 if len(values := self._many(",\n".join(lines))) == len(lines):
                     self._position = end
                     yield from values
@@ -140,8 +140,8 @@ class JsonStream:
         """
         self._is_fresh = False
         try:
-            values: list[Any] = STRICT_DECODER.decode(f"[{text}]")
-        except (ValueError, RecursionError):
+            values: list[Any] = decode_quickly(f"[{text}]")
+        except ValueError:
             return []
         return values
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -96,7 +97,7 @@ class _Walk:
                     # A list matters only until it is known to hold objects.
                     if text and "{" in text and not (text[0] == "[" and path in self.lists):
                         self._visit(container_in(text), path, record, is_open=True)
-            self._columns.update((path, None) for record in records for path in record)
+            self._columns |= dict.fromkeys(chain.from_iterable(records))
             if self._crowded():
                 break
             spool.add(records, batch)

@@ -4,7 +4,7 @@ import random
 import duckdb
 import pytest
 
-from northstar_pipeline.loads import limits
+from northstar_pipeline.loads import limits, records
 from northstar_pipeline.loads.files import json_files, json_stream
 from northstar_pipeline.model.errors import RefusedLoadError, SourceError
 from northstar_pipeline.model.source_settings import ReadSettings
@@ -186,6 +186,33 @@ def test_numbers_keep_their_digits_in_a_column_of_numbers(tmp_path):
     numbers = ["12.50", "-0.0", "12345678.123456789012345", "123456789012345678901234", "null"]
     rows = records_of(tmp_path, "".join(f'{{"n": {number}}}\n' for number in numbers), "t.jsonl")[-1]
     assert [cell or "null" for (cell,) in rows] == numbers
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_quick_decoder_gives_what_the_general_one_does_or_refuses(seed):
+    chance = random.Random(seed)
+    numbers = ["0", "-0", "-0.0", "1.50", "1E-9", "2e+400", "9" * 19, "7" * 60, f"0.{'3' * 50}", "NaN", "-Infinity"]
+    others = ["true", "null", '""', '"é\\n\\u00e9\\ud83d\\ude00\\u0000"', '"1"']
+
+    def text(depth):
+        parts = [text(depth + 1) for _ in range(chance.randint(0, 3))] if depth < 3 else []
+        members = ",".join(f'"{chance.choice("abcdefgh")}" : {part}' for part in parts)
+        return chance.choice([chance.choice(numbers), chance.choice(others), f"[{','.join(parts)}]", f"{{{members}}}"])
+
+    compared = 0
+    for document in (text(0) for _ in range(100)):
+        try:
+            quick = records.decode_quickly(document)
+        except ValueError as error:
+            assert "duplicate key" in str(error)
+        else:
+            compared += 1
+            assert records.json_text(quick) == records.json_text(records.DECODER.decode(document))
+    assert compared > 50
+
+
+def test_whole_numbers_of_any_size_share_a_column(loader):
+    assert loader.read("t.json", f'[{{"n": -1}}, {{}}, {{"n": {2**63}}}]')[1] == [["-1"], [None], [str(2**63)]]
 
 
 def test_records_that_share_no_keys_are_refused(tmp_path):
