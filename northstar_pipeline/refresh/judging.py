@@ -33,14 +33,9 @@ class _Maker(Enum):
     SOURCE = auto()
 
 
-def is_guarded(dataset: Dataset) -> bool:
-    """Whether it has the guard's check. A load keeps its source as it is, and a view has no rows to compare."""
-    return kinds.of(dataset).has_query and not dataset.view
-
-
 def guarded(job: Job, candidate: Candidate, change: Change) -> Candidate:
     """The candidate with its joins, the guard's verdicts and check, and the warnings to post if it is published."""
-    if not is_guarded(job.dataset):
+    if not kinds.is_guarded(job.dataset):
         return candidate
     history, uncounted = _history(job), list[str]()
     makers = _makers(job, history[-1]) if history else {_Maker.PERSON} if job.is_edit else set()

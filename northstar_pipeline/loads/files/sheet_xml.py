@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from northstar_pipeline.loads import limits
+from northstar_pipeline.loads.files.superscripts import rich_text
 from northstar_pipeline.model.errors import SourceError
 
 _BOOK = "xl/workbook.xml"
@@ -29,6 +30,8 @@ _STYLED_NEGATIVE = re.compile(
     _CELL + rb'(?![^>]*\bt="[^n])[^>]*\bs="(\d+)"[^>]*(?<!/)>\s*(?:' + _FORMULA + rb")?<(?:\w+:)?v>(-\d+(?:\.\d+)?)<"
 )
 _SHARED_TEXT = re.compile(_CELL + rb'[^>]*\bt="s"[^>]*>\s*<(?:\w+:)?v>(\d+)<')
+_INLINE_TEXT = re.compile(_CELL + rb"[^>]*>\s*(<(?:\w+:)?is>.*?</(?:\w+:)?is>)", re.DOTALL)
+_PREFIX = re.compile(rb"(</?)\w+:")
 _OPEN_DOCUMENT_TAG = re.compile(rb"<table:(?:covered-)?table(-row|-cell|)((?:\s[^>]*)?)/?>")
 _REPEATS = re.compile(rb'-repeated="(\d+)"')
 _BINARY_SHEET = re.compile(r"xl/worksheets/[^/]+\.bin")
@@ -73,7 +76,7 @@ def inspect_sheet(archive: ZipFile, name: str, raised: Mapping[int, str]) -> She
     columns: set[bytes] = set()
     height = count = 0
     formats = _number_formats(archive)
-    digits = {style: code.count("0") for style, code in enumerate(formats) if _CODE_FORMAT.fullmatch(code)}
+    digits = {style: code_digits(code) for style, code in enumerate(formats) if code_digits(code)}
     dated = {style for style, code in enumerate(formats) if re.search("yy", _LITERAL.sub("", code), re.IGNORECASE)}
     day_zero = _day_zero(archive) if dated else None
     for chunk in _whole_rows(archive, name):
@@ -82,6 +85,9 @@ def inspect_sheet(archive: ZipFile, name: str, raised: Mapping[int, str]) -> She
         for letters, row, index in _SHARED_TEXT.findall(chunk) if raised else ():
             if int(index) in raised:
                 facts.superscripts[int(row), _column_number(letters)] = raised[int(index)]
+        for letters, row, inline in _INLINE_TEXT.findall(chunk) if b"superscript" in chunk else ():
+            if b"superscript" in inline and (text := rich_text(ElementTree.fromstring(_PREFIX.sub(rb"\1", inline)))):
+                facts.superscripts[int(row), _column_number(letters)] = text
         if b't="e"' in chunk:
             for letters, row, error in _ERROR.findall(chunk):
                 facts.put(letters, row, error.decode(errors="replace"))
@@ -151,7 +157,7 @@ def check_binary_sheets(archive: ZipFile) -> None:
     """The same for an .xlsb file. Only a sheet that declares a large span has its cells counted."""
     for member in filter(_BINARY_SHEET.fullmatch, archive.namelist()):
         line = height = width = count = 0
-        for kind, data in _binary_records(archive.read(member)):
+        for kind, data in binary_records(archive.read(member)):
             first, last_row, _, last_column = (int.from_bytes(data[at : at + 4], "little") for at in (0, 4, 8, 12))
             if kind == _BINARY_SPAN and (last_row + 1) * (last_column + 1) <= _ALWAYS_OPENED:
                 break
@@ -162,7 +168,7 @@ def check_binary_sheets(archive: ZipFile) -> None:
         _check_span("one of its sheets", height, width, count)
 
 
-def _binary_records(content: bytes) -> Iterator[tuple[int, bytes]]:
+def binary_records(content: bytes) -> Iterator[tuple[int, bytes]]:
     """Each record starts with its kind and its size, in seven bits for each byte."""
     position = 0
     while head := _BINARY_HEAD.match(content, position):
@@ -182,6 +188,11 @@ def _check_span(sheet: str, height: int, width: int, filled: int) -> None:
 
 def _largest_span(filled: int) -> int:
     return min(max(_ALWAYS_OPENED, _MOST_SPARSE * filled), limits.MAX_SHEET_CELLS)
+
+
+def code_digits(number_format: str) -> int:
+    """Return the digits that a format pads a code to with zeros, or 0 for any other format."""
+    return number_format.count("0") if _CODE_FORMAT.fullmatch(number_format) else 0
 
 
 def _number_formats(archive: ZipFile) -> list[str]:

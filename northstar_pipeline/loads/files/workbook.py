@@ -1,5 +1,6 @@
 """A workbook's sheets as rows of text. Cells give their stored values with every digit, not what a format shows."""
 
+import struct
 import zipfile
 import zlib
 from collections import Counter, defaultdict
@@ -27,7 +28,8 @@ from northstar_pipeline.loads.files.sheet_xml import (
     inspect_sheet,
     is_long,
 )
-from northstar_pipeline.loads.files.superscripts import may_hide_superscripts, xls_superscripts, xlsx_superscripts
+from northstar_pipeline.loads.files.shown_cells import Cells, ods_cells, xls_cells, xlsb_cells
+from northstar_pipeline.loads.files.superscripts import xlsx_superscripts
 from northstar_pipeline.loads.files.text import open_bytes
 from northstar_pipeline.model.errors import SourceError
 
@@ -41,6 +43,7 @@ _EXACT_BELOW = 1e15
 _DAMAGED = (
     zipfile.BadZipFile,
     zlib.error,
+    struct.error,
     ParseError,
     EOFError,
     KeyError,
@@ -64,7 +67,7 @@ _CELL_TYPES = {
 class Sheet:
     rows: Iterator[Row]
     notes: tuple[str, ...]
-    # The labels of merged cells, and text with its superscripts, by line and then column.
+    # The labels of merged cells, text with its superscripts and codes with their zeros, by line and then column.
     corrections: Mapping[int, Mapping[int, str]]
     # The first and last row of each number that is merged across rows.
     merges: list[tuple[int, int]]
@@ -97,14 +100,21 @@ class Workbook:
     def read(self, name: str) -> Sheet:
         sheet, facts = self._open(name, xlsx_superscripts(self._archive) if self._archive else None)
         notes = _uncalculated_notes(facts.uncalculated) + _hidden_notes(facts.hidden_rows)
-        raised = facts.superscripts if self._archive else xls_superscripts(self._content, name)
-        if raised is None or (self._archive and may_hide_superscripts(self._archive)):
+        shown = self._shown_cells(name, facts)
+        if shown is None:
             notes += ("Its fonts could not be read, so a footnote's raised digit may have joined a number.",)
         corrections: dict[int, dict[int, str]] = defaultdict(dict)
-        for (line, column), text in (raised or {}).items():
+        for (line, column), text in (shown or {}).items():
             corrections[line][column - 1 - (sheet.start[1] if sheet.start else 0)] = text
         merges = _spread_labels(sheet, corrections)
         return Sheet(_rows(sheet, facts), notes, dict(corrections), merges, partial(_column_types, sheet))
+
+    def _shown_cells(self, name: str, facts: SheetFacts) -> Cells | None:
+        if self._archive is None:
+            return xls_cells(self._content, name)
+        if "content.xml" in self._archive.namelist():
+            return ods_cells(self._archive).get(name, {})
+        return xlsb_cells(self._archive, name) if "xl/workbook.bin" in self._archive.namelist() else facts.superscripts
 
     def _open(self, name: str, raised: Mapping[int, str] | None = None) -> tuple["CalamineSheet", SheetFacts]:
         facts = inspect_sheet(self._archive, name, raised or {}) if self._archive else SheetFacts()
