@@ -40,6 +40,7 @@ _LOCK_SECONDS = 15
 _BATCH_BYTES = 4 << 20
 _BATCH_CELLS = 200_000
 _FIRST_BATCH_ROWS = 16
+_MOST_ARGUMENTS = 100
 
 
 def table_keys(url: str) -> list[SourceTable]:
@@ -105,12 +106,7 @@ class _Table(DatabaseTable):
 
     @property
     def checksum(self) -> str:
-        # `quote` would end a text at its first NUL.
-        values = [
-            f"CASE typeof({name}) WHEN 'text' THEN 't' || hex({name}) ELSE quote({name}) END"
-            for name in (column.expression for column in self.columns)
-        ]
-        return f"checksum(CAST({_joined(values)} AS BLOB))"
+        return f"checksum(CAST({_json_array(list(map(_exact_json, self.columns)))} AS BLOB))"
 
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
         return self.connection.execute(query).fetchall()
@@ -123,10 +119,20 @@ class _Table(DatabaseTable):
         )
 
 
-def _joined(values: Sequence[str]) -> str:
-    """Nested by halves, since SQLite limits how deep an expression may be."""
-    half = len(values) // 2
-    return f"({_joined(values[:half])} || ',' || {_joined(values[half:])})" if half else values[0]
+def _exact_json(column: SelectedColumn) -> str:
+    """JSON would round a double and refuse a blob, while `quote` would end a text at its first NUL."""
+    name = column.expression
+    if column.type == pa.int64():
+        return name
+    return f"CASE typeof({name}) WHEN 'text' THEN {name} ELSE json_array(quote({name})) END"
+
+
+def _json_array(values: Sequence[str]) -> str:
+    """Nested by halves, since SQLite limits how many arguments a function takes."""
+    if len(values) > _MOST_ARGUMENTS:
+        half = len(values) // 2
+        values = [_json_array(values[:half]), _json_array(values[half:])]
+    return f"json_array({', '.join(values)})"
 
 
 def _surveyed(connection: sqlite3.Connection, table: str) -> list[SelectedColumn]:

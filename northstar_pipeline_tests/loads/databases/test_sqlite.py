@@ -37,6 +37,28 @@ def test_no_value_is_lost_or_coerced(sqlite, declared, stored, loaded):
     assert [(type(value), value) for value in found] == [(type(value), value) for value in loaded]
 
 
+@pytest.mark.parametrize("width", [0, 300])
+def test_values_that_look_alike_have_different_checksums(sqlite, width):
+    texts = [
+        "''",
+        "'1'",
+        "'NULL'",
+        "'a' || char(0) || 'b'",
+        "'a' || char(0) || 'c'",
+        "'[\"1\"]'",
+        "quote(x'61')",
+        "'a'",
+    ]
+    checksums = set()
+    sqlite.run(f"CREATE TABLE t ({''.join(f'c{number} DEFAULT 1, ' for number in range(width))}v)")
+    values = [*texts, "NULL", "2", "0.3", "0.1 + 0.2", "x'61'"]
+    for value in values:
+        sqlite.run(f"DELETE FROM t; INSERT INTO t (v) VALUES ('other'), ({value})")
+        with source.snapshot(SourceSettings(url=sqlite.url)) as open_table, open_table("t") as table:
+            checksums.add(table.checksums([], None).ranges[""])
+    assert len(checksums) == len(values)
+
+
 def test_decimals_come_back_as_written(sqlite):
     chance = random.Random(1)
     amounts = [Decimal(chance.randrange(-(10**digits), 10**digits)) / 100 for digits in range(1, 16) for _ in range(99)]
