@@ -15,6 +15,7 @@ from northstar_pipeline.model.errors import SqlError, TargetError
 from northstar_pipeline.model.sqltext import quote_text
 from northstar_pipeline.service.exporting import lines, workbook
 from northstar_pipeline.service.exporting.export import FileFormat, write_file, write_stream
+from northstar_pipeline.service.reading.querying import write_rows
 
 
 class Pipe(io.RawIOBase):
@@ -57,7 +58,7 @@ def cells(content):
 def test_duckdb_and_python_write_the_same_lines(caller, monkeypatch):
     chance = random.Random(7)
     values = {
-        "VARCHAR": ["".join(chance.choices("=-+@ \t\n\r\xa0\"',.1aé＝\\\x01", k=n % 5)) for n in range(400)],
+        "VARCHAR": ["".join(chance.choices("=-+@ \t\n\r\xa0\"',.1aé😀＝\\\x01", k=n % 5)) for n in range(400)],
         "DOUBLE": ["nan", "-nan", "inf", "-inf", "-0.0", "1e16", "1e15", "1e-5", "0.0001", "0.1", "1.5e300", "-3"],
         "FLOAT": ["0.1", "-2.5"],
         "DECIMAL(4,4)": ["0.5", "-0.0001"],
@@ -78,9 +79,15 @@ def test_duckdb_and_python_write_the_same_lines(caller, monkeypatch):
     ]
     queries = [f"SELECT {', '.join(columns)}", f"SELECT {columns[0]}", "SELECT 1 AS n WHERE false"]
 
+    def json_list(sql):
+        write_rows(opened(caller, sql), file := io.StringIO())
+        assert file.getvalue().isascii()
+        return json.loads(file.getvalue())
+
     def outputs():
         objects = [[json.loads(line) for line in exported(caller, sql, "jsonl").splitlines()] for sql in queries]
-        return [exported(caller, sql, "csv").split(b"\r\n") for sql in queries], repr(objects)
+        lists = [json_list(sql) for sql in [*queries, "FROM range(70000)"]]
+        return [exported(caller, sql, "csv").split(b"\r\n") for sql in queries], repr(objects), repr(lists)
 
     by_duckdb = outputs()
     monkeypatch.setattr(lines, "_texts", lambda selection: None)

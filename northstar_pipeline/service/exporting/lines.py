@@ -1,4 +1,4 @@
-"""CSV and JSON Lines, with values written as `--json` writes them.
+"""CSV, JSON Lines and the rows of `--json`, all with the same values.
 
 DuckDB writes the lines where it can spell every column. Python writes the same lines for nested values and warehouses.
 """
@@ -7,7 +7,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from northstar_pipeline.model.sqltext import quote_text
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _SPACE = "[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
 _FORMULA = re.compile(f"^(?:[\t\r\n]|{_SPACE}*[-=+@＝＋－＠])")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?|-infinity")
+_NOT_ASCII = re.compile("[^\x00-\x7f]+")
 
 
 def write_csv(selection: Selection, stream: BinaryIO) -> int:
@@ -46,7 +47,7 @@ def write_json_lines(selection: Selection, stream: BinaryIO) -> int:
     names = [column.name for column in selection.columns]
     if reading.is_duckdb(connection := selection.connection) and (texts := _texts(selection)):
         members = ", ',', ".join(
-            f"{quote_text(json.dumps(column.name) + ':')}, coalesce({_json_sql(text, column.type)}, 'null')"
+            f"{quote_text(json.dumps(column.name) + ':')}, {_json_sql(text, column.type)}"
             for text, column in zip(texts, selection.columns, strict=True)
         )
         return _copy_lines(connection, selection.select(f"concat('{{', {members}, '}}\n')"), stream)
@@ -56,6 +57,18 @@ def write_json_lines(selection: Selection, stream: BinaryIO) -> int:
         stream.writelines(f"{json.dumps(one, ensure_ascii=False, separators=(',', ':'))}\n".encode() for one in objects)
         count += len(rows)
     return count
+
+
+def json_rows(selection: Selection) -> Iterator[str]:
+    """Yield the rows as JSON lists in ASCII, many at a time and with commas between them."""
+    if reading.is_duckdb(connection := selection.connection) and (texts := _texts(selection)):
+        values = ", ', ', ".join(map(_json_sql, texts, (column.type for column in selection.columns)))
+        for content, _ in _joined(connection, selection.select(f"concat('[', {values}, '], ')")):
+            text = str(content[:-2], "utf-8")
+            yield text if text.isascii() else _NOT_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text)
+    else:
+        for rows in filter(None, selection.batches()):
+            yield json.dumps([list(map(json_value, row)) for row in rows])[1:-1]
 
 
 def cell_text(value: Any) -> str:
@@ -105,21 +118,28 @@ def _csv_cell_sql(text: str, type_name: str) -> str:
 
 
 def _json_sql(text: str, type_name: str) -> str:
-    kind, string = kind_of(type_name), f"CAST(to_json({text}) AS VARCHAR)"
+    kind, value = kind_of(type_name), f"CAST(to_json({text}) AS VARCHAR)"
     if kind is TypeKind.FLOAT:
-        return f"CASE WHEN {text} IN ('nan', 'inf', '-inf') THEN {string} ELSE {text} END"
-    return text if kind in (TypeKind.INTEGER, TypeKind.BOOLEAN) and not decimal_digits(type_name) else string
+        value = f"CASE WHEN {text} IN ('nan', 'inf', '-inf') THEN {value} ELSE {text} END"
+    elif kind in (TypeKind.INTEGER, TypeKind.BOOLEAN) and not decimal_digits(type_name):
+        value = text
+    return f"coalesce({value}, 'null')"
 
 
 def _copy_lines(connection: "LakeConnection", sql: str, stream: BinaryIO) -> int:
-    """Write the one text column of a query. Arrow holds its values end to end, so a batch is a single write."""
+    count = 0
+    for content, rows in _joined(connection, sql):
+        stream.write(content)
+        count += rows
+    return count
+
+
+def _joined(connection: "LakeConnection", sql: str) -> Iterator[tuple[memoryview, int]]:
+    """Yield each batch of a query's one text column end to end, as Arrow holds it, with its count of rows."""
     import pyarrow as pa
 
-    count = 0
-    for batch in connection.arrow(sql):
+    for batch in filter(len, connection.arrow(sql)):
         lines = batch.column(0).cast(pa.large_string())
         _, offsets, data = lines.buffers()
         ends = memoryview(offsets).cast("q")
-        stream.write(memoryview(data)[ends[lines.offset] : ends[lines.offset + len(lines)]])
-        count += len(lines)
-    return count
+        yield memoryview(data)[ends[lines.offset] : ends[lines.offset + len(lines)]], len(lines)

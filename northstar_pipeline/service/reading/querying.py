@@ -1,6 +1,5 @@
 """Reading data: a guarded query, and a dataset's distributions."""
 
-import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -15,6 +14,8 @@ from northstar_pipeline.profiling.distributions import distributions
 from northstar_pipeline.queries.guard import analyse
 from northstar_pipeline.queries.macros import expand
 from northstar_pipeline.service.caller import Caller
+from northstar_pipeline.service.exporting.lines import json_rows
+from northstar_pipeline.service.exporting.selection import Selection
 from northstar_pipeline.service.reading.past import state_at
 from northstar_pipeline.service.reading.states import State
 from northstar_pipeline.warehouses import reading
@@ -57,17 +58,12 @@ def _select_all(caller: Caller, dataset: Dataset) -> str:
 
 def write_rows(opened: AbstractContextManager[tuple[Connection, str, tuple[str, ...]]], file: IO[str]) -> Answer:
     """Writes all rows as a JSON list, a batch at a time. Returns the rest of the answer."""
-    columns: tuple[Column, ...] = ()
-    separator = ""
-    file.write("[")
     with opened as (connection, text, behind):
-        for batch in reading.stream(connection, text):
-            columns = batch.columns
-            if batch.rows:
-                file.write(separator + json.dumps([list(map(json_value, row)) for row in batch.rows])[1:-1])
-                separator = ", "
-    file.write("]")
-    return Answer(columns, [], False, behind)
+        selection = Selection(connection, text, connection.describe(text), None)
+        file.write("[")
+        file.writelines(f", {rows}" if number else rows for number, rows in enumerate(json_rows(selection)))
+        file.write("]")
+    return Answer(selection.columns, [], False, behind)
 
 
 @contextmanager
