@@ -1,6 +1,7 @@
 """The summary of a change between two states of a table, and the guard's verdicts on it."""
 
 from dataclasses import dataclass
+from decimal import MAX_PREC, Decimal, localcontext
 
 GUARD_CHECK = "guard"
 
@@ -73,6 +74,15 @@ class ChangeSummary:
     @property
     def same_columns(self) -> bool:
         return not (self.columns_added or self.columns_removed or self.columns_retyped)
+
+    def sum_difference(self, column: ColumnChange) -> Decimal | None:
+        """Return how much a column's sum moved, or None if a state that has the column has no sum for it."""
+        before = 0 if column.column in self.columns_added or not self.rows_before else column.sum_before
+        after = 0 if column.column in self.columns_removed or not self.rows_after else column.sum_after
+        if before is None or after is None:
+            return None
+        with localcontext(prec=MAX_PREC):
+            return Decimal(after) - Decimal(before)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A dataset's publications, and a change with its totals, examples and causes."""
 
-from decimal import Decimal, localcontext
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from northstar_pipeline.cli.render import answers, text
@@ -47,9 +47,11 @@ def show_change(change: ChangeSummary, examples: Examples) -> None:
     for word, names in shapes.items() if change.rows_before else ():
         if names:
             text.say(f"Columns {word}: {', '.join(names)}")
-    if moved := [column for column in change.columns if column.changed or difference_of(column)]:
+    if moved := [column for column in change.columns if column.changed or difference_of(change, column)]:
         text.say()
-        rows = [(c.column, c.changed, _figure(c.sum_before), _figure(c.sum_after), difference_of(c)) for c in moved]
+        rows = [
+            (c.column, c.changed, _figure(c.sum_before), _figure(c.sum_after), difference_of(change, c)) for c in moved
+        ]
         text.table(("Column", "Changed", "Sum before", "Sum after", "Difference"), rows, numbers=(2, 3, 4))
     for word, found in examples.items():
         if found:
@@ -74,10 +76,8 @@ def _figure(total: str | None) -> str:
     return "" if total is None else f"{Decimal(total):,f}"
 
 
-def difference_of(column: ColumnChange) -> str:
-    with localcontext(prec=80):
-        difference = Decimal(column.sum_after or 0) - Decimal(column.sum_before or 0)
-    return f"{difference:+,f}" if difference else ""
+def difference_of(change: ChangeSummary, column: ColumnChange) -> str:
+    return f"{moved:+,f}" if (moved := change.sum_difference(column)) else ""
 
 
 def _remarks(publication: "PublicationInfo") -> str:

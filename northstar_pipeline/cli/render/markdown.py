@@ -35,7 +35,7 @@ def _details(step: Step, project: str) -> Iterator[str]:
 
 
 def _totals(change: ChangeSummary | None) -> str:
-    moved = [(column.column, by) for column in (change.columns if change else ()) if (by := difference_of(column))]
+    moved = [(c.column, by) for c in change.columns if (by := difference_of(change, c))] if change else []
     return "<br>".join(f"{_text(name)} {by}" for name, by in moved)
 
 
