@@ -1,6 +1,5 @@
 """Passwords and tokens. Only their hashes are stored."""
 
-import hashlib
 import secrets
 from functools import cache
 
@@ -8,6 +7,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
 from northstar_pipeline.model.errors import SettingsError
+from northstar_pipeline.model.hashing import hash_text
 
 SHORTEST_PASSWORD = 10
 
@@ -34,7 +34,7 @@ def new_token() -> str:
 
 def token_digest(token: str) -> str:
     # A token is 256 random bits, so a fast hash is enough.
-    return hashlib.sha256(token.encode()).hexdigest()
+    return hash_text(token)
 
 
 @cache

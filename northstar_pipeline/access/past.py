@@ -7,6 +7,7 @@ from northstar_pipeline.access.visibility import Visibility
 from northstar_pipeline.catalog.catalog import Catalog
 from northstar_pipeline.model.datasets import Dataset, Origin, Version
 from northstar_pipeline.model.publications import Publication
+from northstar_pipeline.model.traversal import reachable
 
 _Sees = Callable[[Dataset], bool]
 _ExcludedAtSource = Callable[[Dataset, Publication], set[str]]
@@ -95,15 +96,12 @@ class PastRights:
 
     def _lineage(self, dataset: Dataset, publication: Publication) -> list[tuple[Dataset, Publication]]:
         """The publication and all that it was made from. Today's heads are the present, and are left out."""
-        found: dict[tuple[int, int], tuple[Dataset, Publication]] = {}
-        waiting = [(dataset, publication)]
-        while waiting:
-            table, made = waiting.pop()
-            if made.until is None or (table.id, made.number) in found:
-                continue
-            found[table.id, made.number] = table, made
-            waiting += self._inputs(made)
-        return list(found.values())
+        found = reachable(
+            [(dataset, publication)],
+            lambda pair: self._inputs(pair[1]) if pair[1].until else [],
+            lambda pair: (pair[0].id, pair[1].number),
+        )
+        return [(table, made) for table, made in found if made.until]
 
     def _inputs(self, publication: Publication) -> Iterator[tuple[Dataset, Publication]]:
         for source_id, number in publication.inputs.items():

@@ -9,6 +9,7 @@ from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.people import Grant
+from northstar_pipeline.model.traversal import reachable
 
 
 class Teams:
@@ -44,14 +45,11 @@ class Teams:
 
     def closed_upstream(self, dataset: Dataset, team: str) -> frozenset[int]:
         """The datasets whose data would reach the team through this one, and that it may not see."""
-        closed: set[int] = set()
-        waiting = [dataset]
-        while waiting:
-            for source in self._sources(waiting.pop()):
-                if source.id not in closed and team not in self.of(source):
-                    closed.add(source.id)
-                    waiting.append(source)
-        return frozenset(closed)
+
+        def closed(reader: Dataset) -> list[Dataset]:
+            return [source for source in self._sources(reader) if team not in self.of(source)]
+
+        return frozenset(source.id for source in reachable(closed(dataset), closed, lambda source: source.id))
 
     def narrow(self) -> list[Grant]:
         """Takes away, and returns, every right that breaks the rule. Exceptions that are no longer needed lapse."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
-from northstar_pipeline.agent.briefs import as_data, shortened
+from northstar_pipeline.agent.briefs import as_data
 from northstar_pipeline.agent.client import Message, Model, UnusableReplyError, connect
 from northstar_pipeline.agent.redaction import without_values
 from northstar_pipeline.agent.replies import Reply, read, strict_schema
@@ -12,6 +12,7 @@ from northstar_pipeline.model.ai_settings import AiSettings
 from northstar_pipeline.model.checks import CLEANING_CHECKS, CheckResult
 from northstar_pipeline.model.datasets import ModelUsage
 from northstar_pipeline.model.secrets import redact
+from northstar_pipeline.model.wording import shortened
 
 ATTEMPTS = 3
 _MOST_PROBLEMS = 20

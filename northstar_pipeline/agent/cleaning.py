@@ -9,8 +9,6 @@ from northstar_pipeline.agent.replies import CleaningReply
 from northstar_pipeline.agent.suggestions import Suggestion, SuggestionResult, Validate
 from northstar_pipeline.model.ai_settings import AiSettings
 
-__all__ = ["Suggestion", "SuggestionResult", "write_cleaning"]
-
 
 def write_cleaning(
     settings: AiSettings, table: TableBrief, draft_sql: str, validate: Validate, problem: str | None = None
@@ -26,4 +24,4 @@ def write_cleaning(
     task = cleaning_task(settings, table, draft_sql, problem)
     outcome = attempt(settings, CleaningReply, task, lambda reply: validate(suggestion(reply)))
     accepted = suggestion(outcome.reply) if outcome.reply and not outcome.problems else None
-    return SuggestionResult(accepted, outcome.usage, outcome.problems, outcome.reply.sql if outcome.reply else None)
+    return SuggestionResult(accepted, outcome.usage, outcome.problems)

@@ -55,20 +55,20 @@ def clean_in_groups(
         _Group(part, Dialogue(settings, CleaningReply, cleaning_task(settings, *_narrowed(table, part), problem)))
         for part in _split(settings, table, asked)
     ]
-    pending, last_sql = groups, None
+    pending = groups
     with connect(settings, strict_schema(CleaningReply)) as model:
         for number in range(1, ATTEMPTS + 1):
             for group in pending:
                 group.ask(model, table)
             if not any(group.problems for group in groups):
                 suggestion = _joined(table, draft, groups)
-                last_sql, problems = suggestion.sql, blocking(validate(suggestion))
+                problems = blocking(validate(suggestion))
                 if not problems:
-                    return SuggestionResult(suggestion, model.usage(number), (), last_sql)
+                    return SuggestionResult(suggestion, model.usage(number))
                 _assign_problems(problems, groups)
             pending = [group for group in groups if group.problems]
         problems = tuple(dict.fromkeys(problem for group in pending for problem in group.problems))
-        return SuggestionResult(None, model.usage(ATTEMPTS), problems, last_sql)
+        return SuggestionResult(None, model.usage(ATTEMPTS), problems)
 
 
 def _draft_projections(draft_sql: str, table: TableBrief) -> dict[str, Projection]:

@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from northstar_pipeline.agent import instructions
 from northstar_pipeline.agent.attempts import attempt, opening, told_error
 from northstar_pipeline.agent.briefs import TableBrief, as_data, describe_all
-from northstar_pipeline.agent.relevance import relevant
 from northstar_pipeline.agent.replies import QueryReply
 from northstar_pipeline.agent.suggestions import Suggestion, SuggestionResult, Validate
 from northstar_pipeline.model.ai_settings import AiSettings
 from northstar_pipeline.model.checks import CheckResult
-
-__all__ = ["Suggestion", "SuggestionResult", "relevant", "write_query"]
 
 
 def write_query(
@@ -39,11 +36,11 @@ def write_query(
     outcome = attempt(settings, QueryReply, messages, check)
     reply = outcome.reply
     if reply is None or outcome.problems:
-        return SuggestionResult(None, outcome.usage, outcome.problems, reply.sql if reply else None)
+        return SuggestionResult(None, outcome.usage, outcome.problems)
     if _declines(reply):
         message = f"The model wrote no query: {reply.explanation} Reword the request, or load the missing data."
         return SuggestionResult(None, outcome.usage, (CheckResult("request", passed=False, message=message),))
-    return SuggestionResult(Suggestion(reply.sql, {}, reply.explanation), outcome.usage, (), reply.sql)
+    return SuggestionResult(Suggestion(reply.sql, {}, reply.explanation), outcome.usage)
 
 
 def _declines(reply: QueryReply) -> bool:

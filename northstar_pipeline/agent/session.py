@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from northstar_pipeline.agent import instructions
 from northstar_pipeline.agent.attempts import ATTEMPTS, attempt, reply_problem
-from northstar_pipeline.agent.briefs import TableBrief, describe_all, shortened
+from northstar_pipeline.agent.briefs import TableBrief, describe_all
 from northstar_pipeline.agent.client import Message
 from northstar_pipeline.agent.replies import SessionReply
 from northstar_pipeline.model.ai_settings import AiSettings
 from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.datasets import ModelUsage
 from northstar_pipeline.model.names import LAYERS_BY_WORD, Layer
+from northstar_pipeline.model.wording import shortened
 
 MOST_DRAFTS = 8
 _GAVE_UP = f"I found no answer that passes the checks in {ATTEMPTS} attempts, so the drafts are as they were."

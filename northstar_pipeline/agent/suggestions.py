@@ -18,12 +18,11 @@ class Suggestion:
 
 @dataclass(frozen=True)
 class SuggestionResult:
-    """Without a `suggestion`, `problems` says why, and `last_sql` is the last query that was tried."""
+    """Without a `suggestion`, `problems` says why."""
 
     suggestion: Suggestion | None
     usage: ModelUsage
     problems: tuple[CheckResult, ...] = ()
-    last_sql: str | None = None
 
 
 Validate = Callable[[Suggestion], Sequence[CheckResult]]

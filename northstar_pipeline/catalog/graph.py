@@ -9,6 +9,7 @@ from northstar_pipeline.model.datasets import Dataset, Kind
 from northstar_pipeline.model.names import LAKE, SHARED, DatasetName, Layer, Ref
 from northstar_pipeline.model.people import Share
 from northstar_pipeline.model.rules import AlertRule
+from northstar_pipeline.model.traversal import reachable
 
 
 def input_name(reader: Dataset, ref: Ref) -> DatasetName:
@@ -101,10 +102,5 @@ class Graph:
         return [*self.inputs(dataset), *self.rule_tables(dataset)]
 
     def _reach(self, start: Iterable[Dataset], step: Callable[[Dataset], list[Dataset]]) -> set[int]:
-        found: set[int] = set()
-        waiting = list(start)
-        while waiting:
-            fresh = [dataset for dataset in step(waiting.pop()) if dataset.id not in found]
-            found.update(dataset.id for dataset in fresh)
-            waiting += fresh
-        return found
+        first = [found for dataset in start for found in step(dataset)]
+        return {dataset.id for dataset in reachable(first, step, lambda dataset: dataset.id)}

@@ -15,7 +15,6 @@ from northstar_pipeline.cleaning.masks import copies, masks, output_types, unrev
 from northstar_pipeline.cleaning.renames import PublishedTable, find_renames, renamed
 from northstar_pipeline.cleaning.text.edits import Written, write_query
 from northstar_pipeline.cleaning.text.lists import with_name
-from northstar_pipeline.cleaning.types import common_type
 from northstar_pipeline.model.cleaning import Cleaning, ColumnFormat, FormatKind, RawTable
 from northstar_pipeline.model.cleaning_settings import CleaningSettings
 from northstar_pipeline.model.errors import DependencyError
@@ -23,8 +22,6 @@ from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.queries.guard import analyse
 from northstar_pipeline.warehouses.protocol import Connection
-
-__all__ = ["Survey", "answer", "common_type", "draft", "repair", "retype", "survey", "unchanged_copy"]
 
 
 def survey(

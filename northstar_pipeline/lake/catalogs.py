@@ -1,6 +1,5 @@
 """Opening the Iceberg catalog that the settings name."""
 
-import hashlib
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 from pyiceberg.exceptions import NamespaceAlreadyExistsError, NoSuchNamespaceError
 
 from northstar_pipeline.lake.storage import LakeIO
+from northstar_pipeline.model.hashing import hash_text
 from northstar_pipeline.model.lake_settings import LakeSettings, RestSettings, S3Settings
 from northstar_pipeline.model.secrets import expand
 
@@ -37,7 +37,7 @@ def open_catalog(home: Path, settings: LakeSettings, catalog_url: str | None) ->
     if settings.rest:
         return _rest_catalog(settings.rest, properties)
     # Each location has its own tables, so changing it builds them afresh there.
-    place = hashlib.sha256(expand(settings.location).rstrip("/").encode()).hexdigest()[:8] if settings.location else ""
+    place = hash_text(expand(settings.location).rstrip("/"))[:8] if settings.location else ""
     return _sql_catalog(f"{_NAME}_{place}" if place else _NAME, home, catalog_url, properties)
 
 

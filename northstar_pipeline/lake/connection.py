@@ -149,10 +149,8 @@ class LakeConnection:
         """The files of those rows, for another engine to read."""
         return self._building.head(self._building.load())
 
-    def stage(self, sql: str, *, append: bool = False, partition_by: str | None = None) -> LakeStaged:
-        """Stage a query's rows in place of the table's, or after them."""
-        if append:
-            return self.merge(sql, None, None, partition_by)
+    def stage(self, sql: str, *, partition_by: str | None = None) -> LakeStaged:
+        """Stage a query's rows in place of the table's."""
         with engine_errors(self._budget):
             return self._staged(staging.replacement(self._area, self._building, self._subquery(sql), partition_by))
 

@@ -3,7 +3,6 @@
 They are kept on this machine, under the stamp of the rows that they belong to. Any of them may be deleted at any time.
 """
 
-import hashlib
 import secrets
 import shutil
 import time
@@ -12,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from northstar_pipeline.lake.storage import Disk
+from northstar_pipeline.model.hashing import hash_text
 from northstar_pipeline.model.names import DatasetName
 
 
@@ -52,4 +52,4 @@ def _remove(folder: Path) -> None:
 
 
 def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return hash_text(text)[:32]

@@ -223,7 +223,7 @@ class Lake:
         with storage_errors():
             return self._tables.has_others(known)
 
-    def relocate(self, old_home: Path, datasets: Sequence[Dataset]) -> dict[int, Published]:
+    def relocate(self, datasets: Sequence[Dataset]) -> dict[int, Published]:
         """Put each table on its own files. They are found by name, so a workspace may even have moved twice."""
         if self._settings.is_remote:
             return {}

@@ -1,6 +1,5 @@
 """Finding a dataset's Iceberg table, in a SQL catalog or a REST catalog."""
 
-import hashlib
 import re
 import threading
 from collections.abc import Collection
@@ -19,6 +18,7 @@ from northstar_pipeline.lake.layout import Layout
 from northstar_pipeline.lake.snapshots import is_own
 from northstar_pipeline.lake.storage import LakeIO
 from northstar_pipeline.model.datasets import Dataset
+from northstar_pipeline.model.hashing import hash_text
 from northstar_pipeline.model.lake_settings import LakeSettings
 from northstar_pipeline.model.names import DatasetName, Layer
 from northstar_pipeline.model.secrets import expand
@@ -170,4 +170,4 @@ def _portable(name: str) -> str:
     if _PORTABLE.fullmatch(name) and "__" not in name:
         return name
     readable = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:40] or "t"
-    return f"{readable}__{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return f"{readable}__{hash_text(name)[:16]}"

@@ -31,7 +31,7 @@ def load_file(target: LoadTarget, files: FileTable) -> Loaded:
     is_finished = last and last.open_row and files.has_grown(path) and target.base
     coverage = Coverage(cut_row=last.open_row if last and is_finished else None)
     loaded = stage_rows(target, table, state, coverage, whole)
-    state = replace(loaded.state, questions=loaded.state.questions + _series_offer(target, files))
+    state = replace(loaded.state, questions=loaded.state.questions + _series_offer(files))
     if state.cursor and table.reading.rows and files.ends_line(path) is False:
         names = tuple(column.name for column in table.columns)
         digest = row_digest(names)
@@ -99,7 +99,7 @@ def _added_lines(target: LoadTarget, files: FileTable) -> Loaded | None:
     return Loaded(connection.merge(rows, None, None, target.partition_by), state)
 
 
-def _series_offer(target: LoadTarget, files: FileTable) -> tuple[Question, ...]:
+def _series_offer(files: FileTable) -> tuple[Question, ...]:
     """The last of several files whose names differ only in a date offers them as one table."""
     name = series_name(files.key.path)
     if name is None or files.folder.series_answer(name):

@@ -11,6 +11,7 @@ from northstar_pipeline.loads.series import LEAST_FILES, is_named_as_copy, serie
 from northstar_pipeline.model.loads import FilePart, LoadState
 from northstar_pipeline.model.questions import Choice, Question
 from northstar_pipeline.model.remedies import Remedy
+from northstar_pipeline.model.wording import first_few
 
 LEFT_QUESTION = "left_files"
 COPIES_QUESTION = "copies"
@@ -79,7 +80,7 @@ def with_findings(part: FilePart, reading: Reading) -> FilePart:
 def with_header_remarks(part: FilePart, reading: Reading, names: Sequence[str], headers: Mapping[str, str]) -> FilePart:
     """The part with remarks on how its columns, `names`, differ from those of the set, whose `headers` are by name."""
     lacking = [] if reading.sparse else [name for name in headers if name not in names]
-    notes = (f"It lacks {_some(lacking, ', ')}, which its rows have as NULL.",) if lacking else ()
+    notes = (f"It lacks {first_few(lacking, _SHOWN_FILES)}, which its rows have as NULL.",) if lacking else ()
     units = tuple(
         f"Its column {name} is headed {header!r}, and {headers[name]!r} in other files. Check its unit."
         for name, header in zip(names, reading.headers, strict=True)
@@ -98,7 +99,8 @@ def with_remarks(state: LoadState, files: FileTable, members: Members) -> LoadSt
     questions = {question.id: question for part in parts for question in part.questions}
     filled = {part.path for part in parts if part.has_rows}
     if copies := {copy: original for copy, original in members.copies.items() if original in filled}:
-        fact = f"Files with the same content count once: {_some([f'{c} and {o}' for c, o in copies.items()], '; ')}."
+        pairs = [f"{copy} and {original}" for copy, original in copies.items()]
+        fact = f"Files with the same content count once: {first_few(pairs, _SHOWN_FILES, '; ')}."
         if COPIES_QUESTION in answers or all(map(is_named_as_copy, copies)):
             notes.insert(0, fact)
         else:
@@ -106,14 +108,14 @@ def with_remarks(state: LoadState, files: FileTable, members: Members) -> LoadSt
             questions[COPIES_QUESTION] = Question(COPIES_QUESTION, f"{fact} Is that right?", _COPIES_CHOICES)
     # Under a cursor, such rows are among those that the source purged.
     if not files.settings.cursor and (left := [path for path, part in members.left.items() if part.has_rows]):
-        fact = f"{len(left):,} of its files left the set ({_some(left, ', ')}). Their rows stay."
+        fact = f"{len(left):,} of its files left the set ({first_few(left, _SHOWN_FILES)}). Their rows stay."
         if LEFT_QUESTION in answers:
             notes.insert(0, fact)
         else:
             warnings.insert(0, f"{fact} To settle it, see " + Remedy.QUESTIONS() + ".")
             questions[LEFT_QUESTION] = Question(LEFT_QUESTION, f"{fact} Should they?", _LEFT_CHOICES)
     if members.withdrawn:
-        taken = _some(members.withdrawn, ", ")
+        taken = first_few(members.withdrawn, _SHOWN_FILES)
         notes.insert(0, f"The rows of {taken} never reached the cleaned table, so they left with the file.")
     name = files.key.part or ""
     if files.folder.is_series(name) and not files.folder.series_answer(name) and len(files.marks) >= LEAST_FILES:
@@ -128,10 +130,6 @@ def with_remarks(state: LoadState, files: FileTable, members: Members) -> LoadSt
         warnings=state.warnings + _first(warnings),
         questions=(*state.questions, *questions.values()),
     )
-
-
-def _some(names: Sequence[str], separator: str) -> str:
-    return separator.join([*names[:_SHOWN_FILES], *(["and more"] if len(names) > _SHOWN_FILES else [])])
 
 
 def _first(remarks: list[str]) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """The macros and variables that a workspace's queries may use."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -9,6 +8,7 @@ from typing import Annotated
 from pydantic import FiniteFloat, Strict, StrictBool, StrictInt, StrictStr
 
 from northstar_pipeline.model.expansions import used_in
+from northstar_pipeline.model.hashing import hash_of
 
 _Scalar = StrictBool | StrictInt | StrictStr | FiniteFloat | Annotated[datetime, Strict()] | date
 Variable = _Scalar | tuple[_Scalar, ...]
@@ -24,7 +24,7 @@ class MacroLibrary:
     def digest(self, name: str) -> str:
         """Of a macro, or of a variable written as `$name`."""
         content = self.variables.get(name[1:]) if name.startswith("$") else self.macros.get(name)
-        return hashlib.sha256(repr(content).encode()).hexdigest()[:12]
+        return hash_of(content)[:12]
 
     def changed_in(self, sql: str) -> list[str]:
         """Those that a stored query was expanded with, and that are different now."""

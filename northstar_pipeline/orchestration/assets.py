@@ -1,6 +1,5 @@
 """One software-defined asset for each dataset in the catalog."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
@@ -10,6 +9,7 @@ from northstar_pipeline.catalog.catalog import Catalog
 from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.datasets import Dataset, Outcome
 from northstar_pipeline.model.errors import NotFoundError
+from northstar_pipeline.model.hashing import hash_text
 from northstar_pipeline.model.names import LAKE
 from northstar_pipeline.orchestration.checks import check_results, check_specs, published_checks
 from northstar_pipeline.orchestration.keys import DATA_OUTPUT, RESOURCE_KEY, asset_key, op_name
@@ -87,7 +87,7 @@ def _code_version(catalog: Catalog, dataset: Dataset, version: int | None) -> st
     """A digest of the query. A dataset that has none, such as a load, goes by its kind."""
     if version is None:
         return dataset.kind.value
-    return hashlib.sha256(catalog.versions.get(dataset, version).definition.sql.encode()).hexdigest()[:12]
+    return hash_text(catalog.versions.get(dataset, version).definition.sql)[:12]
 
 
 def _events(context: dg.AssetExecutionContext, northstar: Refresher, dataset: Dataset) -> Iterator[Event]:

@@ -1,6 +1,5 @@
 """Whether the sensor asks for a stale dataset once more. Only a change, or a fault that may pass, is a reason to."""
 
-import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from northstar_pipeline.catalog.settings_file import FILE_NAME
 from northstar_pipeline.loads.files.fingerprints import status_of
 from northstar_pipeline.model.datasets import Dataset, Outcome
 from northstar_pipeline.model.errors import Label
+from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.orchestration.file_settling import files_of
 from northstar_pipeline.refresh import kinds
 from northstar_pipeline.refresh.staleness import attempt_key, input_stamps
@@ -44,7 +44,7 @@ def retry_key(workspace: Workspace, graph: Graph, dataset: Dataset) -> str:
         workspace.settings.sources.get(dataset.source or ""),
         _statuses(_input_files(workspace, dataset)),
     )
-    return hashlib.sha256(repr(facts).encode()).hexdigest()
+    return hash_of(facts)
 
 
 def failed_and_unchanged(workspace: Workspace, graph: Graph, dataset: Dataset) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import dagster as dg
 
+from northstar_pipeline.model.wording import first_few
 from northstar_pipeline.orchestration import tags
 from northstar_pipeline.orchestration.active_runs import assets_of, close_dead_runs, unfinished_runs
 from northstar_pipeline.orchestration.definition_state import AssetState, asset_state
@@ -65,9 +66,8 @@ def _decide(
             run_config=run_config(due=OPTIONS.due, wait_for_files=True),
             tags={tags.TRIGGER: tags.SENSOR},
         )
-    if growing := sorted(path for paths in watch.unsettled.values() for path in paths):
-        others = f" and {len(growing) - 1:,} more" if growing[1:] else ""
-        return f"Waiting for {growing[0]}{others} to stop changing."
+    if unsettled := sorted(path for paths in watch.unsettled.values() for path in paths):
+        return f"Waiting for {first_few(unsettled, 1)} to stop changing."
     if unloaded:
         return "Waiting for the code location to load the latest datasets."
     return "A run is under way." if under_way else "Nothing to build."

@@ -1,6 +1,5 @@
 """What the sensor remembers between ticks, and how one tick decides what to build."""
 
-import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,6 +9,7 @@ from pydantic import TypeAdapter
 from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.datasets import Dataset, Failure, Status
 from northstar_pipeline.model.errors import Label
+from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.orchestration.file_settling import WatchedFile, is_among, is_settled, scan, unready_files
 from northstar_pipeline.orchestration.retries import RetryState, failed_and_unchanged, retry_key, waits_for_review
@@ -108,7 +108,7 @@ class SensorTick:
             for source, files in self.state.files.items()
         }
         ids = [dataset.id for dataset in datasets]
-        return hashlib.sha256(repr((settled, self._workspace.settings.sources, ids)).encode()).hexdigest()
+        return hash_of((settled, self._workspace.settings.sources, ids))
 
     def _loads_to_skip(self, graph: Graph) -> set[int]:
         unsettled = self.unsettled

@@ -10,13 +10,14 @@ from northstar_pipeline.model.errors import SqlError
 from northstar_pipeline.model.rules import AlertRule, RuleKind
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.model.type_names import TypeKind
+from northstar_pipeline.model.wording import counted
 from northstar_pipeline.profiling.conditions import columns_read, depends_on_row_alone, guarded_condition
-from northstar_pipeline.profiling.fields import Field, counted, shown
+from northstar_pipeline.profiling.fields import Field, shown
 from northstar_pipeline.profiling.following import sharing_values
 from northstar_pipeline.profiling.scans import Scan, aliased, count_if
 from northstar_pipeline.warehouses.protocol import Connection
 
-_CANNOT_CHECK = "The rule cannot be checked."
+CANNOT_CHECK = "The rule cannot be checked."
 _FAILS_TO_RUN = "The rule fails to run on this data."
 _EXAMPLES = 3
 _SHOWN_COLUMNS = 4
@@ -100,16 +101,16 @@ def _incomplete(rule: AlertRule) -> str | None:
     return None
 
 
-def unrunnable(result: CheckResult) -> bool:
+def is_unrunnable(result: CheckResult) -> bool:
     """Return whether the rule could not be checked at all, as opposed to being broken by the rows."""
-    return result.message.startswith((_CANNOT_CHECK, _FAILS_TO_RUN))
+    return result.message.startswith((CANNOT_CHECK, _FAILS_TO_RUN))
 
 
 def _check(scan: Scan, fields: Fields, rule: AlertRule) -> CheckResult:
     try:
         _validate(rule, fields, scan.connection.dialect)
     except SqlError as error:
-        return CheckResult(rule.label, False, f"{_CANNOT_CHECK} " + str(error), blocking=rule.blocking)
+        return CheckResult(rule.label, False, f"{CANNOT_CHECK} " + str(error), blocking=rule.blocking)
     try:
         breach = _CHECKS[rule.kind](scan, fields, rule)
     except SqlError as error:

@@ -9,7 +9,7 @@ from northstar_pipeline.model.type_names import TypeKind
 from northstar_pipeline.profiling import vocabulary
 from northstar_pipeline.profiling.entities import Ownership
 from northstar_pipeline.profiling.facts import TableFacts
-from northstar_pipeline.profiling.key_index import KeyIndex, ParentKey, SpellingIndex
+from northstar_pipeline.profiling.key_index import KeyIndex, LabelIndex, ParentKey
 from northstar_pipeline.profiling.name_matches import Match, MatchReason, name_matches
 from northstar_pipeline.profiling.words import stem
 
@@ -35,11 +35,11 @@ class CandidateFinder:
     def __init__(self, tables: Sequence[TableFacts]) -> None:
         self._tables = {table.id: table for table in tables}
         self._index = KeyIndex(key for table in tables for key in table.parent_keys)
-        self._shapes: SpellingIndex[ParentKey] = SpellingIndex()
-        self._pairs: SpellingIndex[tuple[TableFacts, tuple[str, ...]]] = SpellingIndex()
+        self._shapes: LabelIndex[ParentKey] = LabelIndex()
+        self._pairs: LabelIndex[tuple[TableFacts, tuple[str, ...]]] = LabelIndex()
         self._paired: set[tuple[str, bool]] = set()
         for table in tables:
-            self._shelve(table)
+            self._add(table)
 
     def choices(self, table: TableFacts) -> Iterator[list[LinkCandidate]]:
         """For each column or pair of columns that may be a reference, its possible parents, best first."""
@@ -56,7 +56,7 @@ class CandidateFinder:
         primary = self._index.primary_of(self._tables[link.parent].named)
         return primary is not None and link.parent_columns == (primary.column,)
 
-    def _shelve(self, table: TableFacts) -> None:
+    def _add(self, table: TableFacts) -> None:
         primary = self._index.primary_of(table.named)
         if primary and (shape := _shape(table, primary.column)):
             self._shapes.add(shape, table.named, primary)

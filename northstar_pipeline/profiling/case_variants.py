@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from northstar_pipeline.model.profiles import Finding, FindingKind
+from northstar_pipeline.model.wording import counted
 from northstar_pipeline.profiling.column_stats import ColumnStats
-from northstar_pipeline.profiling.fields import Field, counted, shown
+from northstar_pipeline.profiling.fields import Field, shown
 from northstar_pipeline.profiling.scans import Scan
 
 _EXAMPLES = 3

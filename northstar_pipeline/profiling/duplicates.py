@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from northstar_pipeline.model.profiles import Finding, FindingKind
+from northstar_pipeline.model.wording import counted
 from northstar_pipeline.profiling.column_stats import ColumnStats
-from northstar_pipeline.profiling.fields import counted
 from northstar_pipeline.profiling.scans import Scan
 
 _TRIED_FIRST = 16

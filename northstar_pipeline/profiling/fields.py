@@ -8,6 +8,7 @@ from decimal import Decimal
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.model.type_names import TypeKind, kind_of, split_type
+from northstar_pipeline.model.wording import shortened
 from northstar_pipeline.profiling.spellings import SPELLINGS, Spelling
 
 _LONGEST_SHOWN = 80
@@ -80,8 +81,4 @@ def shown(value: object) -> str:
     if isinstance(value, bytes):
         value = value.decode(errors="backslashreplace")
     text = f"{value:f}" if isinstance(value, Decimal) else str(value)
-    return text if len(text) <= _LONGEST_SHOWN else text[: _LONGEST_SHOWN - 1] + "…"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+    return shortened(text, _LONGEST_SHOWN)

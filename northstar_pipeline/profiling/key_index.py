@@ -17,8 +17,8 @@ _MOST_SPELLINGS = 40
 Item = TypeVar("Item")
 
 
-class SpellingIndex(Generic[Item]):
-    """Items by label. A crowded shelf yields only those whose table shares a rare word with the asking one."""
+class LabelIndex(Generic[Item]):
+    """Items by label. A label with many items yields only those whose table shares a rare word with the asking one."""
 
     def __init__(self) -> None:
         self._items: defaultdict[tuple[Hashable, str | None], list[Item]] = defaultdict(list)
@@ -28,11 +28,11 @@ class SpellingIndex(Generic[Item]):
             self._items[label, word].append(item)
 
     def near(self, label: Hashable, table: TableName) -> list[Item]:
-        shelf = self._items.get((label, None), [])
-        if len(shelf) <= _CROWD:
-            return shelf
+        items = self._items.get((label, None), [])
+        if len(items) <= _CROWD:
+            return items
         related = (self._items.get((label, word), []) for word in dict.fromkeys(table.words))
-        return [item for items in related if len(items) <= _CROWD for item in items]
+        return [item for group in related if len(group) <= _CROWD for item in group]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class ParentKey:
 
 class KeyIndex:
     def __init__(self, keys: Iterable[ParentKey]) -> None:
-        self._shelves: SpellingIndex[ParentKey] = SpellingIndex()
+        self._by_label: LabelIndex[ParentKey] = LabelIndex()
         self._aliases: set[str] = set()
         self._spellings: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._primaries: dict[int, ParentKey] = {}
@@ -81,7 +81,7 @@ class KeyIndex:
     def named(self, alias: str, asking: TableName) -> Iterator[tuple[ParentKey, Ownership]]:
         if alias in self._aliases:
             for ownership in Ownership:
-                yield from ((key, ownership) for key in self._shelves.near((alias, ownership), asking))
+                yield from ((key, ownership) for key in self._by_label.near((alias, ownership), asking))
 
     def other_spellings(self, alias: str) -> list[str]:
         known = self._spellings.get(initials(alias), {})
@@ -94,7 +94,7 @@ class KeyIndex:
         if table.id not in self._namesakes:
             name = "".join(table.telling_words)
             parts = {stem(part) for cut in range(4, len(name) - 2) for part in (name[:cut], name[-cut:])}
-            keys = (key for part in sorted(parts) for key in self._shelves.near((part, Ownership.FULL), table))
+            keys = (key for part in sorted(parts) for key in self._by_label.near((part, Ownership.FULL), table))
             self._namesakes[table.id] = [key for key in keys if key.primary and key.table is not table]
         return self._namesakes[table.id]
 
@@ -106,7 +106,7 @@ class KeyIndex:
             self._primaries[key.table.id] = key
         for alias, ownership in key.aliases().items():
             self._aliases.add(alias)
-            self._shelves.add((alias, ownership), key.table, key)
+            self._by_label.add((alias, ownership), key.table, key)
             spellings = self._spellings[initials(alias)]
             if ownership >= Ownership.LIKELY and alias.isalpha() and len(spellings) < _MOST_SPELLINGS:
                 spellings[alias] = None

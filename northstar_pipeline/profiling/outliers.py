@@ -6,9 +6,10 @@ from datetime import date
 from math import isfinite
 
 from northstar_pipeline.model.profiles import Finding, FindingKind
+from northstar_pipeline.model.wording import counted
 from northstar_pipeline.profiling import vocabulary
 from northstar_pipeline.profiling.column_stats import ColumnStats
-from northstar_pipeline.profiling.fields import counted, shown
+from northstar_pipeline.profiling.fields import shown
 from northstar_pipeline.profiling.scans import Scan, count_if
 from northstar_pipeline.profiling.words import read_name
 

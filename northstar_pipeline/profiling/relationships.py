@@ -11,8 +11,6 @@ from northstar_pipeline.profiling.facts import TableFacts
 from northstar_pipeline.profiling.shared_connections import Connect, with_connections
 from northstar_pipeline.warehouses.protocol import Connection
 
-__all__ = ["TableFacts", "find_relationships"]
-
 Choice = list[LinkCandidate]
 Tables = Mapping[int, TableFacts]
 

@@ -10,7 +10,8 @@ from northstar_pipeline.model.rules import AlertRule, RuleKind, tables_named
 from northstar_pipeline.model.sqltext import quote_text
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.model.type_names import TypeKind
-from northstar_pipeline.profiling.fields import Field, counted, shown
+from northstar_pipeline.model.wording import counted
+from northstar_pipeline.profiling.fields import Field, shown
 from northstar_pipeline.queries.guard import analyse
 from northstar_pipeline.warehouses import reading
 from northstar_pipeline.warehouses.protocol import Connection

@@ -61,7 +61,8 @@ def ask_agent(
     workspace: Workspace, dataset: Dataset, raw: Dataset, draft: RulesDraft, problem: str | None = None
 ) -> Definition:
     """After three failed attempts, the answer is an unchanged copy of raw."""
-    from northstar_pipeline.agent.cleaning import Suggestion, write_cleaning
+    from northstar_pipeline.agent.cleaning import write_cleaning
+    from northstar_pipeline.agent.suggestions import Suggestion
     from northstar_pipeline.refresh.briefs import brief
 
     table, source, settings = raw_table(raw), workspace.input(raw), workspace.settings

@@ -1,12 +1,13 @@
 """Saving a candidate under the name of what it was made from, so that nothing is computed twice."""
 
-import hashlib
 from dataclasses import replace
 
 from northstar_pipeline.lake.staging import LakeStaged
 from northstar_pipeline.model.candidates import SavedCandidate
 from northstar_pipeline.model.clock import now
 from northstar_pipeline.model.datasets import Published
+from northstar_pipeline.model.hashing import hash_of
+from northstar_pipeline.model.traversal import reachable
 from northstar_pipeline.refresh import kinds
 from northstar_pipeline.refresh.job import Candidate, Goal, Job
 
@@ -21,7 +22,7 @@ def name_of(job: Job) -> str:
         settings.cleaning,
         settings.sources.get(dataset.source or ""),
     )
-    return hashlib.sha256(repr((made_from, judged_by, job.restores and job.restores.number)).encode()).hexdigest()
+    return hash_of((made_from, judged_by, job.restores and job.restores.number))
 
 
 def save(job: Job, candidate: Candidate, *, held: bool = False) -> Published:
@@ -76,10 +77,7 @@ def _has_its_rows(job: Job, saved: SavedCandidate) -> bool:
 
 
 def _follows_the_clock(job: Job) -> bool:
-    sources = [job.dataset]
-    waiting = [source for source in job.inputs if source.sql]
-    while waiting:
-        view = waiting.pop()
-        sources.append(view.dataset)
-        waiting += [source for source in view.inputs if source.sql]
-    return any(source.reads_clock for source in sources)
+    views = reachable(
+        (source for source in job.inputs if source.sql), lambda view: (s for s in view.inputs if s.sql), id
+    )
+    return job.dataset.reads_clock or any(view.dataset.reads_clock for view in views)

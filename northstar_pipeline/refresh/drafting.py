@@ -9,6 +9,8 @@ from functools import partial, reduce
 
 from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.cleaning import rules
+from northstar_pipeline.cleaning.decisions.survey import Survey
+from northstar_pipeline.cleaning.types import common_type
 from northstar_pipeline.model.cleaning import Cleaning
 from northstar_pipeline.model.datasets import Dataset, Published
 from northstar_pipeline.model.errors import NorthstarError
@@ -100,7 +102,7 @@ def draft_together(
         started = {table.id: threads.submit(survey, table) for table in small}
         large = {table.id: survey(table) for table in tables if table.id not in started}
         found = {table.id: large.get(table.id) or started[table.id].result() for table in tables}
-    surveys = {id_: outcome for id_, outcome in found.items() if isinstance(outcome, rules.Survey)}
+    surveys = {id_: outcome for id_, outcome in found.items() if isinstance(outcome, Survey)}
     drafts: dict[int, RulesDraft | NorthstarError] = {
         id_: outcome for id_, outcome in found.items() if isinstance(outcome, NorthstarError)
     }
@@ -115,7 +117,7 @@ def draft_together(
     return drafts | made, wanted
 
 
-def _survey(workspace: Workspace, graph: Graph, table: Dataset) -> rules.Survey | NorthstarError:
+def _survey(workspace: Workspace, graph: Graph, table: Dataset) -> Survey | NorthstarError:
     [raw] = graph.inputs(table)
     head = workspace.catalog.versions.head(table) if table.head else None
     answers = head.cleaning.answers if head and head.cleaning else {}
@@ -128,7 +130,7 @@ def _survey(workspace: Workspace, graph: Graph, table: Dataset) -> rules.Survey 
         return as_northstar_error(error, workspace.home)
 
 
-def _draft(graph: Graph, table: int, survey: rules.Survey, types: Types) -> RulesDraft:
+def _draft(graph: Graph, table: int, survey: Survey, types: Types) -> RulesDraft:
     [raw] = graph.inputs(graph.by_id[table])
     return RulesDraft(rules.draft(survey, types), types, survey.summary, raw.published)
 
@@ -154,7 +156,7 @@ def join_types(
             return wanted
         pairs |= found
         for group in _connected(pairs):
-            common = reduce(rules.common_type, sorted({types[table][column] for table, column in group}))
+            common = reduce(common_type, sorted({types[table][column] for table, column in group}))
             for table, column in sorted(group):
                 if types[table][column] != common:
                     wanted[table][column] = common

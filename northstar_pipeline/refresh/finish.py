@@ -22,7 +22,7 @@ from northstar_pipeline.warehouses.protocol import Connection
 from northstar_pipeline.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from northstar_pipeline.profiling.relationships import TableFacts
+    from northstar_pipeline.profiling.facts import TableFacts
 
 
 def finish_run(workspace: Workspace) -> list[Relationship]:
@@ -51,7 +51,7 @@ def finish_run(workspace: Workspace) -> list[Relationship]:
 
 
 def _profiled_tables(workspace: Workspace, graph: Graph, project: str) -> "list[TableFacts]":
-    from northstar_pipeline.profiling.relationships import TableFacts
+    from northstar_pipeline.profiling.facts import TableFacts
 
     return [
         TableFacts(dataset.id, dataset.name.name, profile)

@@ -1,6 +1,5 @@
 """Checking the alert rules that are queries, and so may read other tables."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,15 +7,15 @@ from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.datasets import Dataset, Published, Stamp, Status
 from northstar_pipeline.model.errors import DependencyError, SqlError, UpstreamChangeError
+from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.rules import AlertRule, query_rules
+from northstar_pipeline.profiling.alert_rules import CANNOT_CHECK, is_unrunnable
 from northstar_pipeline.refresh import kinds, staleness
 from northstar_pipeline.refresh.job import Candidate, Job
 from northstar_pipeline.workspace.workspace import Workspace
-
-_UNRUNNABLE = "The rule cannot be checked."
 
 Reader = Callable[[Dataset, Ref], Input]
 
@@ -32,7 +31,7 @@ def check(
         inputs = [read(_table(graph, dataset, ref), ref) for ref in dict.fromkeys((own, *rule.tables))]
         sql = breaches_sql(rule, own, {source.ref: source.dataset.columns for source in inputs}, warehouse.dialect)
     except (DependencyError, SqlError, UpstreamChangeError) as error:
-        return CheckResult(rule.label, False, f"{_UNRUNNABLE} " + str(error), blocking=rule.blocking)
+        return CheckResult(rule.label, False, f"{CANNOT_CHECK} " + str(error), blocking=rule.blocking)
     try:
         with warehouse.connect(inputs) as connection:
             if rows:
@@ -40,12 +39,8 @@ def check(
             connection.describe(sql)
     except (SqlError, UpstreamChangeError) as error:
         # The engine's words may quote a cell.
-        return CheckResult(rule.label, False, f"{_UNRUNNABLE} Correct it, or remove it.", (str(error),), rule.blocking)
+        return CheckResult(rule.label, False, f"{CANNOT_CHECK} Correct it, or remove it.", (str(error),), rule.blocking)
     return CheckResult(rule.label, True, blocking=rule.blocking)
-
-
-def is_unrunnable(result: CheckResult) -> bool:
-    return result.message.startswith(_UNRUNNABLE)
 
 
 def published(workspace: Workspace) -> Reader:
@@ -161,4 +156,4 @@ def _key(dataset: Dataset) -> str:
 
 def _state(graph: Graph, dataset: Dataset) -> str:
     others = [table.stamp_id for table in graph.rule_tables(dataset) if table.id != dataset.id]
-    return hashlib.sha256(repr((dataset.rules, dataset.stamp_id, others)).encode()).hexdigest()
+    return hash_of((dataset.rules, dataset.stamp_id, others))

@@ -1,6 +1,5 @@
 """Which datasets a run has to build."""
 
-import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.datasets import Dataset, Schedule, Status
 from northstar_pipeline.model.errors import Label
+from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.rules import RuleKind
 from northstar_pipeline.model.source_settings import SourceSettings
@@ -108,7 +108,7 @@ def attempt_key(workspace: Workspace, dataset: Dataset, inputs: Mapping[str, str
     source = settings.sources.get(dataset.source or "")
     engines = (settings.limits, settings.lake, settings.spark)
     facts = (dataset.head, sorted(inputs.items()), dataset.rules, dataset.declared, settings.cleaning, engines, source)
-    return hashlib.sha256(repr((facts, _watched_state(workspace, dataset))).encode()).hexdigest()
+    return hash_of((facts, _watched_state(workspace, dataset)))
 
 
 def _watched_state(workspace: Workspace, dataset: Dataset) -> list[tuple[int, str, int | None]]:

@@ -1,6 +1,5 @@
 """Keeping sql/ in step with the catalog, without ever overwriting a user's change."""
 
-import hashlib
 from enum import Enum, auto
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from northstar_pipeline.catalog.mirrors import Mirror
 from northstar_pipeline.catalog.settings_file import replace_file
 from northstar_pipeline.model.datasets import Dataset, Definition
 from northstar_pipeline.model.errors import PlatformError, SqlError
+from northstar_pipeline.model.hashing import hash_text
 from northstar_pipeline.workspace import sql_files
 from northstar_pipeline.workspace.sql_files import SqlFile
 from northstar_pipeline.workspace.workspace import Workspace
@@ -28,7 +28,7 @@ def file_of(dataset: Dataset, definition: Definition) -> SqlFile:
 
 def digest(file: SqlFile) -> str:
     """Line ends, outer blanks and the order of settings make no difference."""
-    return hashlib.sha256(sql_files.render(sql_files.parse(sql_files.render(file))).encode()).hexdigest()
+    return hash_text(sql_files.render(sql_files.parse(sql_files.render(file))))
 
 
 def on_disk(workspace: Workspace, dataset: Dataset) -> str | None:

@@ -169,7 +169,7 @@ class Workspace:
             moved = {}
             if stored and old and old != str(self.home):
                 self._refuse_second_folder(Path(old))
-                moved = self.lake.relocate(Path(old) / "lake", stored)
+                moved = self.lake.relocate(stored)
             with self.catalog.transaction():
                 for dataset in stored:
                     if dataset.id in moved:

@@ -4,8 +4,9 @@ import duckdb
 import pytest
 
 from northstar_pipeline.agent.briefs import TableBrief
-from northstar_pipeline.agent.cleaning import Suggestion, write_cleaning
+from northstar_pipeline.agent.cleaning import write_cleaning
 from northstar_pipeline.agent.projections import Projection, put_together, take_apart
+from northstar_pipeline.agent.suggestions import Suggestion
 from northstar_pipeline.model.ai_settings import AiSettings
 from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.datasets import ModelUsage
@@ -44,7 +45,7 @@ def test_failed_checks_go_back_with_examples(model, sales):
 def test_three_failures_give_no_suggestion(model, sales):
     model.add("No idea.", "No idea.", cleaning_reply(LOSSY), cleaning_reply(DRAFT))
     answer = write_cleaning(AiSettings(), sales, DRAFT, refuse_lossy)
-    assert (answer.suggestion, answer.problems, answer.last_sql, len(model.requests)) == (None, (LOST,), LOSSY, 3)
+    assert (answer.suggestion, answer.problems, len(model.requests)) == (None, (LOST,), 3)
 
 
 def test_a_warning_does_not_reject(model, sales):

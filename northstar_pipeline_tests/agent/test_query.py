@@ -1,5 +1,6 @@
 from northstar_pipeline.agent.briefs import TableBrief
-from northstar_pipeline.agent.query import relevant, write_query
+from northstar_pipeline.agent.query import write_query
+from northstar_pipeline.agent.relevance import relevant
 from northstar_pipeline.model.ai_settings import AiSettings
 from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.names import Ref
@@ -24,12 +25,7 @@ def test_a_query_is_corrected_from_the_engines_error(model, sales):
 def test_attempts_are_bounded(model, sales):
     model.add(*[query_reply(WRONG)] * 4)
     answer = write_query(AiSettings(), "Total", "duckdb", [sales], [], engine)
-    assert (answer.suggestion, answer.last_sql, answer.problems[0].check, len(model.requests)) == (
-        None,
-        WRONG,
-        "runs",
-        3,
-    )
+    assert (answer.suggestion, answer.problems[0].check, len(model.requests)) == (None, "runs", 3)
 
 
 def test_a_repair_shows_the_query_and_its_error_but_no_private_value(model, sales):

@@ -108,7 +108,7 @@ def test_a_users_tag_and_branch_stay_even_when_the_workspace_moves(tmp_path, clo
     iceberg_table(tmp_path / "a").append(pa.table({"n": [20]}), branch="trial")
     kept = put(lake, "raw.t", "SELECT 3::BIGINT AS n")
     head = swept(lake, put(lake, "raw.t", "SELECT 4::BIGINT AS n", keep=ids(kept)), clock)
-    candidate = saved(lake, "c0", lambda connection: connection.stage("SELECT 5 AS n", append=True))
+    candidate = saved(lake, "c0", lambda connection: connection.merge("SELECT 5 AS n", None, None))
     (tmp_path / "a").rename(tmp_path / "b")
     lake = make_lake(tmp_path / "b")
     head = swept(lake, pinned(head, lake.recover(head.dataset)), clock)
@@ -154,7 +154,7 @@ def test_a_candidate_is_read_and_published_before_its_table_exists(lake, tmp_pat
 
 def test_a_candidate_keeps_the_files_that_it_shares_until_it_is_discarded(lake, tmp_path, clock):
     put(lake, "raw.t", "SELECT 1 AS n")
-    candidate = saved(lake, "ab", lambda connection: connection.stage("SELECT 2 AS n, 'x' AS note", append=True))
+    candidate = saved(lake, "ab", lambda connection: connection.merge("SELECT 2 AS n, 'x' AS note", None, None))
     head = swept(lake, put(lake, "raw.t", "SELECT DATE '2024-01-01' AS day", partition_by="day"), clock)
     lake.discard_candidates(["ab"], 0)
     lake.discard_candidates([], 3600)
@@ -170,7 +170,7 @@ def test_a_candidate_keeps_the_files_that_it_shares_until_it_is_discarded(lake, 
 
 def test_a_candidate_whose_shared_files_are_gone_is_not_offered(lake):
     table = put(lake, "raw.t", "SELECT 1 AS n")
-    saved(lake, "ab", lambda connection: connection.stage("SELECT 2 AS n", append=True))
+    saved(lake, "ab", lambda connection: connection.merge("SELECT 2 AS n", None, None))
     lake.drop(table.dataset)
     assert lake.candidate("ab") is None
 

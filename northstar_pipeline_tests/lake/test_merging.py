@@ -112,7 +112,7 @@ def test_nested_columns_have_their_nulls_counted_and_can_be_filtered_by_polars(l
     assert scan.filter(polars.col("s").struct.field("a") == 1).collect()["id"].to_list() == [1]
     assert scan.filter(polars.col("l").is_not_null()).collect()["id"].to_list() == [1, 3]
     with lake.connect([], table.dataset) as connection:
-        assert connection.stage("SELECT 4 AS id", append=True).nulls == {"id": 0, "s": 2, "l": 2}
+        assert connection.merge("SELECT 4 AS id", None, None).nulls == {"id": 0, "s": 2, "l": 2}
 
 
 def test_a_temporary_table_is_computed_once_and_can_be_streamed(lake):

@@ -100,8 +100,8 @@ def test_an_append_changes_columns_in_place(lake, tmp_path):
     put(lake, "raw.t", "SELECT 1 AS id, 1.5::DECIMAL(4,2) AS price, 'old' AS gone, [{'a': 1}] AS tags")
     [untouched] = stored_files(tmp_path, "*.parquet")
     with lake.connect([], dataset("raw.t")) as connection:
-        staged = connection.stage(
-            "SELECT 'x' AS added, 12345678901234567890.25 AS price, 5000000000 AS id, NULL AS tags", append=True
+        staged = connection.merge(
+            "SELECT 'x' AS added, 12345678901234567890.25 AS price, 5000000000 AS id, NULL AS tags", None, None
         )
         assert (staged.rows, staged.nulls) == (2, {"id": 0, "price": 0, "gone": 1, "tags": 1, "added": 1})
         assert connection.fetch(f"SELECT id FROM {staged.relation}").rows == [(1,), (5000000000,)]

@@ -129,9 +129,7 @@ class History:
 
     def append(self, connection):
         added = self.some_rows(self.head.columns)
-        staged = connection.stage(
-            values_sql(self.head.columns, added), append=True, partition_by=self.head.partition_by
-        )
+        staged = connection.merge(values_sql(self.head.columns, added), None, None, partition_by=self.head.partition_by)
         return staged, replace(self.head, rows=self.head.rows + added)
 
     def restore(self, connection):

@@ -57,7 +57,7 @@ def test_tables_are_built_from_each_other_and_stay_off_the_disk(settings, tmp_pa
     assert totals == [(300001, 44999849999, 44999850000)]
     assert published.metadata_location.startswith("s3://")
     assert list(tmp_path.rglob("*.parquet")) == []
-    assert lake.relocate(tmp_path / "old", [raw.dataset]) == {}
+    assert lake.relocate([raw.dataset]) == {}
 
 
 @servers
@@ -82,7 +82,7 @@ def test_merges_history_and_candidates_work_as_on_a_disk(seaweed, settings, tmp_
     keep = {first.dataset.published.snapshot_id}
     head = merge(lake, first, None, "SELECT 1 AS n", ["n"], keep=keep, partition_by="day")
     with lake.connect([], head.dataset) as connection:
-        candidate = connection.stage("SELECT 7 AS n", append=True, partition_by="day").save("ab")
+        candidate = connection.merge("SELECT 7 AS n", None, None, partition_by="day").save("ab")
     head = put(lake, "raw.h", "SELECT 'x' AS other", keep=keep)
     # A REST catalog refuses commits from the future, so only the sweep runs later.
     clock.hours_ahead = 2
@@ -139,7 +139,7 @@ def test_the_slower_of_two_writers_loses(settings, tmp_path):
     lake = make_lake(tmp_path, settings)
     put(lake, "raw.race", "SELECT 0 AS a")
     with lake.connect([], dataset("raw.race")) as connection:
-        slow = connection.stage("SELECT 1 AS a", append=True)
+        slow = connection.merge("SELECT 1 AS a", None, None)
         winner = put(lake, "raw.race", "SELECT 2 AS a")
         with pytest.raises(PassingError, match="Another writer"):
             slow.publish(Stamp("slow"))

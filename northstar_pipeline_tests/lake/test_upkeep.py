@@ -135,9 +135,9 @@ def test_a_deleted_table_is_built_again_and_a_damaged_one_can_be_dropped(lake, t
     assert lake.recover(table.dataset) is None
 
 
-def relocated(root, old_root, table):
+def relocated(root, table):
     lake = make_lake(root)
-    moved = lake.relocate(old_root / ".northstar/lake", [table.dataset, dataset("raw.unbuilt")])
+    moved = lake.relocate([table.dataset, dataset("raw.unbuilt")])
     assert list(moved) == [table.dataset.id]
     return lake, replace(table, dataset=replace(table.dataset, published=moved[table.dataset.id]))
 
@@ -148,10 +148,10 @@ def test_a_moved_workspace_works_on_its_own_files(tmp_path):
     table = put(lake, "raw.t", "SELECT 2 AS n, DATE '2024-02-01' AS day, 'x' AS b", append=True, partition_by="day")
     rows = read(lake, table)
     (tmp_path / "a").rename(tmp_path / "b")
-    _, once = relocated(tmp_path / "b", tmp_path / "a", table)
-    assert relocated(tmp_path / "b", tmp_path / "a", table)[1] == once
+    _, once = relocated(tmp_path / "b", table)
+    assert relocated(tmp_path / "b", table)[1] == once
     (tmp_path / "b").rename(tmp_path / "c")
-    lake, twice = relocated(tmp_path / "c", tmp_path / "a", table)
+    lake, twice = relocated(tmp_path / "c", table)
     assert replace(twice.dataset.published, metadata_location=None) == replace(
         table.dataset.published, metadata_location=None
     )
@@ -164,7 +164,7 @@ def test_a_copy_never_touches_the_original(tmp_path, clock, announced):
     table = put(make_lake(tmp_path / "a"), "raw.t", "SELECT 1 AS n")
     shutil.copytree(tmp_path / "a", tmp_path / "a copy")
     before = {path: path.read_bytes() for path in (tmp_path / "a").rglob("*") if path.is_file()}
-    lake = relocated(tmp_path / "a copy", tmp_path / "a", table)[0] if announced else make_lake(tmp_path / "a copy")
+    lake = relocated(tmp_path / "a copy", table)[0] if announced else make_lake(tmp_path / "a copy")
     appended = put(lake, "raw.t", "SELECT 2 AS n", append=True)
     clock.hours_ahead = 100
     lake.recover(appended.dataset)

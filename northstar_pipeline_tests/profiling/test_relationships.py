@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from northstar_pipeline.model.profiles import Link
 from northstar_pipeline.profiling.candidates import CandidateFinder
-from northstar_pipeline.profiling.relationships import TableFacts
+from northstar_pipeline.profiling.facts import TableFacts
 
 ORDERS = "orders.customer_id -> customers.customer_id"
 

@@ -27,14 +27,19 @@ def dataset(name, project=DEFAULT_PROJECT):
     return Dataset(next(_ids), parsed, _KINDS[parsed.layer])
 
 
-def put(lake, name, rows, *, project=DEFAULT_PROJECT, stamp=None, keep=(), **staging):
-    """Publish a SELECT's rows, or an Arrow table. `staging` takes `append` and `partition_by`."""
+def put(lake, name, rows, *, project=DEFAULT_PROJECT, stamp=None, keep=(), append=False, partition_by=None):
+    """Publish a SELECT's rows, or an Arrow table."""
     target = dataset(name, project)
     with lake.connect([], target, trusted=True) as connection:
         if not isinstance(rows, str):
             connection.duckdb.register("given_rows", rows)
             rows = "SELECT * FROM given_rows"
-        published = connection.stage(rows, **staging).publish(stamp or Stamp(uuid.uuid4().hex), keep)
+        staged = (
+            connection.merge(rows, None, None, partition_by)
+            if append
+            else connection.stage(rows, partition_by=partition_by)
+        )
+        published = staged.publish(stamp or Stamp(uuid.uuid4().hex), keep)
     return Input(target.name.ref, replace(target, published=published))
 
 

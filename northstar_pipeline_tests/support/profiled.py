@@ -3,8 +3,9 @@
 from contextlib import contextmanager
 
 from northstar_pipeline.model.inputs import Input
+from northstar_pipeline.profiling.facts import TableFacts
 from northstar_pipeline.profiling.profile import profile
-from northstar_pipeline.profiling.relationships import TableFacts, find_relationships
+from northstar_pipeline.profiling.relationships import find_relationships
 from northstar_pipeline_tests.support.lake import dataset, make_lake, put
 
 

@@ -6,7 +6,7 @@ from northstar_pipeline.changes.guard.history import History
 from northstar_pipeline.changes.guard.wording import percent
 from northstar_pipeline.model.changes import JoinCount, Verdict
 from northstar_pipeline.model.publications import Publication
-from northstar_pipeline.profiling.fields import counted
+from northstar_pipeline.model.wording import counted
 
 REPEATING_JOIN = "repeating_join"
 UNMATCHED_JOIN = "unmatched_join"

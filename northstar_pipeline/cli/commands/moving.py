@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from northstar_pipeline.cli.render import text
 from northstar_pipeline.cli.shell import Reply, Shell, command
+from northstar_pipeline.model.wording import counted
 
 app = typer.Typer()
 
@@ -26,7 +26,7 @@ def move(
     with server_lock(shell.caller.workspace):
         if lake:
             tables = moving.move_lake(shell.caller, lake)
-            said.append(f"The lake is now at {lake}, with {text.counted(tables, 'table')}. Its old files are left.")
+            said.append(f"The lake is now at {lake}, with {counted(tables, 'table')}. Its old files are left.")
         if catalog:
             rows = moving.move_catalog(shell.caller, catalog)
             said.append(f"The catalog is now in PostgreSQL. The old one is left as .northstar/{moving.OLD_CATALOG}.")

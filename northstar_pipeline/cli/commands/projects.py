@@ -9,6 +9,7 @@ import typer
 from northstar_pipeline.cli.arguments import Checkout
 from northstar_pipeline.cli.render import text
 from northstar_pipeline.cli.shell import DONE, FAILED, Reply, Shell, command
+from northstar_pipeline.model.wording import counted
 
 app = typer.Typer()
 importing = typer.Typer(help="Bring a project over from another tool.", no_args_is_help=True)
@@ -56,6 +57,6 @@ def import_dbt(
         for title, entries in (("Differences", report.notes), ("Not carried over", report.not_carried)):
             text.section(title, (f"{entry.kind} {entry.name}: {entry.message}" for entry in entries))
         text.section("Your files differ from the import, and are kept. Delete one to import it again", report.kept)
-        text.say(f"\nWrote {text.counted(len(report.written), 'file')}. Next: northstar run --apply")
+        text.say(f"\nWrote {counted(len(report.written), 'file')}. Next: northstar run --apply")
 
     return Reply(asdict(report), show)

@@ -11,6 +11,7 @@ from northstar_pipeline.cli.arguments import Checkout, Name, Warehouse
 from northstar_pipeline.cli.render import text
 from northstar_pipeline.cli.shell import Reply, Shell, command
 from northstar_pipeline.model.names import LAKE
+from northstar_pipeline.model.wording import counted
 
 app = typer.Typer()
 
@@ -81,7 +82,7 @@ def query(
         export = write_file(shell.caller, opened, output, limit)
         answers.warn_behind(export.behind)
         return Reply.saying(
-            f"Wrote {text.counted(export.rows, 'row')} to {output}.", output=str(output), **documents.plain(export)
+            f"Wrote {counted(export.rows, 'row')} to {output}.", output=str(output), **documents.plain(export)
         )
     if format_ is OutputFormat.CSV and not shell.as_json:
         from northstar_pipeline.service.exporting.export import FileFormat, write_stream

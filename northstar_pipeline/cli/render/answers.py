@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from northstar_pipeline.cli.render import text
 from northstar_pipeline.model.tables import Column
+from northstar_pipeline.model.wording import counted
 
 if TYPE_CHECKING:
     from northstar_pipeline.service.reading.querying import Answer
@@ -18,7 +19,7 @@ _WIDEST_COUNTED = 41
 def show(answer: "Answer") -> None:
     show_rows(answer.columns, answer.rows)
     more = "; there are more, so add --limit or --format csv" if answer.truncated else ""
-    text.say(f"{text.counted(len(answer.rows), 'row')}{more}", "dim")
+    text.say(f"{counted(len(answer.rows), 'row')}{more}", "dim")
     warn_behind(answer.behind)
 
 

@@ -7,6 +7,7 @@ from northstar_pipeline.model.checks import with_examples
 from northstar_pipeline.model.cleaning import Change
 from northstar_pipeline.model.datasets import SchemaChangeKind
 from northstar_pipeline.model.loads import LoadState
+from northstar_pipeline.model.wording import counted
 from northstar_pipeline.service.reading.datasets import Details, Summary, VersionInfo
 from northstar_pipeline.service.reading.lineage import LineageGraph
 
@@ -22,7 +23,7 @@ def show_list(datasets: Sequence[Summary]) -> None:
 
 def show_details(dataset: Details) -> None:
     summary = dataset.summary
-    size = "a view" if summary.view else "" if summary.rows is None else text.counted(summary.rows, "row")
+    size = "a view" if summary.view else "" if summary.rows is None else counted(summary.rows, "row")
     text.say(f"{summary.name}: {', '.join(filter(None, (_status(summary), size)))}", "bold")
     if summary.description:
         text.say(summary.description)
@@ -125,7 +126,7 @@ def _show_version(version: VersionInfo) -> None:
     text.heading(f"Version {version.number}, {version.state}: by {by}, {text.moment(version.created_at)}")
     if usage := version.usage:
         tokens = usage.prompt_tokens + usage.completion_tokens
-        text.say(f"  {usage.model}: {text.counted(usage.attempts, 'attempt')}, {text.counted(tokens, 'token')}", "dim")
+        text.say(f"  {usage.model}: {counted(usage.attempts, 'attempt')}, {counted(tokens, 'token')}", "dim")
     for remark in (version.note, version.waivers and f"May lose values in: {', '.join(version.waivers)}"):
         if remark:
             text.say(f"  {remark}", "yellow")

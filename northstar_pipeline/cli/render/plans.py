@@ -5,6 +5,7 @@ from northstar_pipeline.cli.render.datasets import show_changes
 from northstar_pipeline.model.changes import ChangeSummary, JoinCount
 from northstar_pipeline.model.datasets import Kind, Outcome
 from northstar_pipeline.model.plans import Action, Effect, Plan, Step
+from northstar_pipeline.model.wording import counted
 
 _ROWS_SHOWN = 5
 _FATES = {Outcome.BUILT: "rebuilt", Outcome.FAILED: "breaks", Outcome.SKIPPED: "not tried"}
@@ -33,9 +34,7 @@ def summary(plan: Plan) -> str:
         return "There is nothing to apply."
     counts = {"refused": sum(not step.valid for step in plan.steps), "broken": len(plan.breaks)}
     troubles = ", ".join(f"{count} {word}" for word, count in counts.items() if count) or "nothing is refused or broken"
-    return (
-        f"{text.counted(len(plan.steps), 'change')} and {text.counted(len(_effects(plan)), 'dependent')}: {troubles}."
-    )
+    return f"{counted(len(plan.steps), 'change')} and {counted(len(_effects(plan)), 'dependent')}: {troubles}."
 
 
 def outline(plan: Plan, project: str) -> list[tuple[str, str, ChangeSummary | None]]:

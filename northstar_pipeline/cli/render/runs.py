@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from northstar_pipeline.cli.render import text
 from northstar_pipeline.model.datasets import Outcome
 from northstar_pipeline.model.plans import Action
+from northstar_pipeline.model.wording import counted, first_few
 from northstar_pipeline.service.runs.building import Result
 from northstar_pipeline.service.runs.highlights import Highlights
 from northstar_pipeline.service.runs.runs import RunReport
@@ -21,20 +22,25 @@ def show(report: RunReport, highlights: Highlights) -> None:
     moved = [result for result in report.results if result.outcome is not Outcome.UNCHANGED]
     if moved:
         _table(moved)
-    text.section("Cleaned", (f"{name}: {_some(changes, '; ')}" for name, changes in highlights.cleaned.items()))
+    text.section(
+        "Cleaned", (f"{name}: {first_few(changes, _MOST_NAMED, '; ')}" for name, changes in highlights.cleaned.items())
+    )
     troubles = [f"{source}: {failure.label.caption}. {failure.detail}" for source, failure in report.problems]
     notes = [f"{name}: {note}" for name, notes in highlights.attention.items() for note in notes]
     text.section("Needs attention", [*troubles, *_failures(moved), *notes])
     if moved or not report.results:
-        text.section("Passed over", (f"{source}: {_some(files, ', ')}" for source, files in report.passed_over.items()))
+        text.section(
+            "Passed over",
+            (f"{source}: {first_few(files, _MOST_NAMED)}" for source, files in report.passed_over.items()),
+        )
     text.say(("\n" if moved or troubles or notes else "") + _tally(report.results))
     if highlights.questions:
-        asked = text.counted(highlights.questions, "question")
+        asked = counted(highlights.questions, "question")
         text.say(f"{asked} that the data cannot settle. See `northstar questions`.", "yellow")
     if highlights.standing:
-        text.say(f"Open warnings on {_some(highlights.standing, ', ')}. See `northstar alerts`.", "yellow")
+        text.say(f"Open warnings on {first_few(highlights.standing, _MOST_NAMED)}. See `northstar alerts`.", "yellow")
     if report.pending_files:
-        text.say(f"{text.counted(report.pending_files, 'change')} in sql/ not applied. See `northstar plan`.", "yellow")
+        text.say(f"{counted(report.pending_files, 'change')} in sql/ not applied. See `northstar plan`.", "yellow")
 
 
 def show_applied(applied: "Applied") -> None:
@@ -65,10 +71,5 @@ def _tally(results: Sequence[Result]) -> str:
         return "There are no tables yet. Add some with `northstar run FOLDER`, or `northstar source add`."
     counts = Counter(result.outcome for result in results)
     if set(counts) == {Outcome.UNCHANGED}:
-        return f"Nothing changed: {text.counted(len(results), 'dataset')} current."
+        return f"Nothing changed: {counted(len(results), 'dataset')} current."
     return ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome if counts[outcome]) + "."
-
-
-def _some(items: Sequence[str], separator: str) -> str:
-    more = len(items) - _MOST_NAMED
-    return separator.join(items[:_MOST_NAMED]) + (f"{separator}and {more} more" if more > 0 else "")

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from northstar_pipeline.loads.files.fields import Row
+from northstar_pipeline.model.wording import shortened
 
 _FOOTNOTE = (
     r"(?:\s?(?:[*†‡⁰¹²³⁴-⁹⁽⁾]+(?:, ?[⁰¹²³⁴-⁹]+)*|\[[\w ,]{1,12}\]|\(\w{1,2}\)|[eprE])|\s(?:[a-fnpr-uz]{1,2}|\d\)))"
@@ -116,4 +117,4 @@ def is_sentence(row: Row, record: Row) -> bool:
 
 def excerpt(row: Row) -> str:
     text = " ".join(", ".join(filled(row)).split())
-    return repr(text if len(text) <= 60 else f"{text[:59]}…")
+    return repr(shortened(text, 60))

@@ -10,6 +10,7 @@ from pathlib import Path
 from threading import Thread
 
 from northstar_pipeline.loads.files.fields import has_loose_quotes
+from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.model.loads import FileMark, FilePart
 from northstar_pipeline.model.source_settings import ReadSettings, SourceSettings
 
@@ -139,7 +140,7 @@ def digest_of(contents: Sequence[str], settings: SourceSettings) -> str:
     """Changes with the content, and with any setting that bears on how it is read."""
     read_with = {field: getattr(settings, field) for field in ReadSettings.model_fields.keys() - {"max_drop", "guard"}}
     chosen = sorted((field, value) for field, value in read_with.items() if value not in (None, {}))
-    return hashlib.sha256(repr((list(contents), chosen)).encode()).hexdigest()
+    return hash_of((list(contents), chosen))
 
 
 def digest_of_files(marks: Sequence[FileMark], settings: SourceSettings) -> str:

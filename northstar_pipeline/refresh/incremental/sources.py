@@ -1,6 +1,5 @@
 """The lake tables that a build reads: as they are now, and as they were for the rows that are published."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,6 +10,7 @@ from sqlglot import exp
 from northstar_pipeline.lake.snapshots import Contents
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.errors import SqlError
+from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.model.incremental import Basis
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import LAKE
@@ -69,7 +69,7 @@ def basis_of(job: Job, recipe: Recipe) -> Basis:
         raise CannotFollowError("its query reads the clock, or gives other values on each run")
     shape = [(str(source.ref), source.dataset.name, bool(source.sql)) for source in inputs]
     texts = [query.text.strip() for query in queries]
-    digest = hashlib.sha256(repr((texts, recipe.facts, shape, duckdb.__version__)).encode()).hexdigest()
+    digest = hash_of((texts, recipe.facts, shape, duckdb.__version__))
     return Basis(digest[:32], tuple(table.stamp_id for table in tables_of(job.inputs).values()))
 
 

@@ -1,9 +1,8 @@
 """A table in a user's warehouse that someone else refreshes."""
 
-import hashlib
-
 from northstar_pipeline.model.datasets import Dataset, Failure, Published, Stamp, Status
 from northstar_pipeline.model.errors import Label
+from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh.kinds.base import DatasetKind
@@ -37,7 +36,7 @@ def look_at(warehouse: RemoteWarehouse, target: Target) -> Published | None:
     if columns is None:
         return None
     facts = (str(target), warehouse.identity(target), [(column.name, column.type) for column in columns])
-    return Published(Stamp(hashlib.sha256(repr(facts).encode()).hexdigest()[:32]), columns, None)
+    return Published(Stamp(hash_of(facts)[:32]), columns, None)
 
 
 def observe(workspace: Workspace, external: Dataset, run_id: str | None = None) -> Dataset:

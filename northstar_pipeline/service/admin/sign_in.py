@@ -1,6 +1,5 @@
 """Who has signed in, and whether that still holds."""
 
-import hashlib
 from dataclasses import dataclass
 
 from northstar_pipeline.access import credentials
@@ -8,6 +7,7 @@ from northstar_pipeline.access.names import find_user
 from northstar_pipeline.access.visibility import require_admin
 from northstar_pipeline.model.browsers import Identity
 from northstar_pipeline.model.errors import PermissionDeniedError
+from northstar_pipeline.model.hashing import hash_text
 from northstar_pipeline.model.people import Role, User
 from northstar_pipeline.service.admin import people
 from northstar_pipeline.service.caller import Caller, operator
@@ -67,4 +67,4 @@ def abilities(caller: Caller) -> Abilities:
 
 
 def _mark(password_hash: str | None) -> str:
-    return hashlib.sha256((password_hash or "").encode()).hexdigest()
+    return hash_text(password_hash or "")

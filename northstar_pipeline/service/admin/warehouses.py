@@ -20,6 +20,7 @@ from northstar_pipeline.model.names import LAKE, LAYERS_BY_WORD, SHARED, Dataset
 from northstar_pipeline.model.naming import normalize_name
 from northstar_pipeline.model.remedies import joined
 from northstar_pipeline.model.secrets import redact_url
+from northstar_pipeline.model.wording import first_few
 from northstar_pipeline.refresh import kinds
 from northstar_pipeline.refresh.kinds.external import look_at
 from northstar_pipeline.service.admin.sources import require_no_secret, require_plain_name
@@ -62,8 +63,7 @@ def remove_warehouse(caller: Caller, name: str) -> None:
     """Remove a warehouse that no project has a dataset in. Nothing inside it is touched."""
     warehouse_url(caller, name)
     if held := [d.name.seen_from(caller.project) for d in caller.catalog.datasets.all() if d.name.warehouse == name]:
-        more = f" and {len(held) - 1} more" if held[1:] else ""
-        raise DependencyError(f"{name} still holds {held[0]}{more}. Drop its datasets first.")
+        raise DependencyError(f"{name} still holds {first_few(held, 1)}. Drop its datasets first.")
     with caller.catalog.lock("settings"), settings_file.editing(caller.workspace.root) as document:
         del document["warehouses"][name]
     caller.workspace.reload_settings()

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from northstar_pipeline.access.visibility import Visibility
 from northstar_pipeline.agent.briefs import TableBrief
 from northstar_pipeline.agent.client import require_model
-from northstar_pipeline.agent.query import Suggestion, relevant, write_query
+from northstar_pipeline.agent.query import write_query
+from northstar_pipeline.agent.relevance import relevant
+from northstar_pipeline.agent.suggestions import Suggestion
 from northstar_pipeline.model.checks import CheckResult, Problem
 from northstar_pipeline.model.datasets import Dataset, Origin
 from northstar_pipeline.model.errors import PermissionDeniedError

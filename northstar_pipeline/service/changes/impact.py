@@ -1,6 +1,5 @@
 """What a change would do to the datasets downstream, and to who sees them."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -9,6 +8,7 @@ from northstar_pipeline.access.teams import Teams
 from northstar_pipeline.access.visibility import Visibility
 from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.datasets import Dataset, Kind
+from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.people import Grant
 from northstar_pipeline.model.plans import AccessLoss, Action, Step
@@ -25,7 +25,7 @@ def basis(graph: Graph, planned: Dataset, action: Action = Action.EDIT) -> str:
     inputs = [(source.id, source.head, source.columns) for source in graph.inputs(planned)]
     readers = sorted(reader.id for reader in graph.dependents(planned)) if action is Action.DROP else []
     head = current and action is Action.ROLLBACK and current.stamp_id
-    return hashlib.sha256(repr((own, inputs, readers, *([head] if head else []))).encode()).hexdigest()
+    return hash_of((own, inputs, readers, *([head] if head else [])))
 
 
 def of_change(workspace: Workspace, view: Visibility, graph: Graph, step: Step) -> Step:

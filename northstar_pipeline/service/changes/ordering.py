@@ -5,6 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.names import DatasetName
+from northstar_pipeline.model.traversal import reachable
 
 
 def inputs_first(
@@ -24,11 +25,9 @@ def inputs_first(
 
 def _changed_above(graph: Graph, read: list[DatasetName], changed: Collection[DatasetName]) -> list[DatasetName]:
     """The changed datasets that a query reads, directly or through datasets that keep their query."""
-    waiting, seen = list(read), dict.fromkeys(read)
-    while waiting:
-        name = waiting.pop()
-        if name not in changed and (dataset := graph.by_name.get(name)):
-            fresh = [source.name for source in graph.inputs(dataset) if source.name not in seen]
-            seen |= dict.fromkeys(fresh)
-            waiting += fresh
-    return [name for name in seen if name in changed]
+
+    def inputs(name: DatasetName) -> list[DatasetName]:
+        dataset = None if name in changed else graph.by_name.get(name)
+        return [source.name for source in graph.inputs(dataset)] if dataset else []
+
+    return [name for name in reachable(read, inputs) if name in changed]

@@ -1,11 +1,11 @@
 """Settling what keeps a dataset behind: accepting its change, answering its question, or repairing it."""
 
-import hashlib
 from functools import cached_property
 
 from northstar_pipeline.access.visibility import Visibility
 from northstar_pipeline.model.datasets import Dataset, Failure, Status
 from northstar_pipeline.model.errors import DependencyError, Label
+from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.model.plans import Plan
 from northstar_pipeline.model.questions import LOST_VALUES, Choice
 from northstar_pipeline.refresh import kinds
@@ -65,7 +65,7 @@ class NextSteps:
             return None
         held = self._caller.catalog.candidates.held(dataset)
         change = held.assessment.change if held else None
-        return hashlib.sha256(repr((failure.message, change)).encode()).hexdigest()
+        return hash_of((failure.message, change))
 
     def is_held(self, name: str) -> bool:
         return bool((failure := self._failure(name)) and failure.held)

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from northstar_pipeline.model.errors import NotFoundError, SourceError
+from northstar_pipeline.model.traversal import reachable
 
 COMPILE = "dbt compile --full-refresh"
 
@@ -106,14 +107,12 @@ class Manifest:
 
     def macros_of(self, node: Node) -> dict[str, str]:
         """The code of each macro that the node calls, directly or not, apart from dbt's own."""
-        found: dict[str, str] = {}
-        waiting = list(node.depends_on.get("macros", []))
-        while waiting:
-            name = waiting.pop()
-            if name not in found and name in self.macros and not name.startswith("macro.dbt."):
-                found[name] = self.macros[name].macro_sql
-                waiting += self.macros[name].depends_on.get("macros", [])
-        return found
+
+        def called(caller: Node | _Macro) -> list[str]:
+            names = caller.depends_on.get("macros", [])
+            return [name for name in names if name in self.macros and not name.startswith("macro.dbt.")]
+
+        return {name: self.macros[name].macro_sql for name in reachable(called(node), lambda n: called(self.macros[n]))}
 
     def file_of(self, node: Node) -> Path:
         is_own = node.package_name == self.project or (self.folder / node.original_file_path).is_file()

@@ -9,6 +9,7 @@ from northstar_pipeline.model.errors import NotFoundError
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.profiles import Relationship
 from northstar_pipeline.model.remedies import Remedy
+from northstar_pipeline.model.traversal import reachable
 from northstar_pipeline.service.caller import Caller
 
 _Place = tuple[int, str]
@@ -120,9 +121,4 @@ def _column_edges(caller: Caller, view: Visibility, reader: Dataset) -> Iterator
 
 
 def _reach(edges: dict[_Place, list[_Place]], start: _Place) -> list[_Place]:
-    found, waiting = dict.fromkeys([start]), [start]
-    while waiting:
-        fresh = [place for place in edges.get(waiting.pop(0), []) if place not in found]
-        found.update(dict.fromkeys(fresh))
-        waiting += fresh
-    return list(found)[1:]
+    return reachable([start], lambda place: edges.get(place, []))[1:]

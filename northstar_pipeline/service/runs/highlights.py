@@ -8,6 +8,7 @@ from northstar_pipeline.model.checks import with_examples
 from northstar_pipeline.model.cleaning import Change
 from northstar_pipeline.model.datasets import Dataset, Outcome
 from northstar_pipeline.model.profiles import FindingKind
+from northstar_pipeline.model.wording import first_few
 from northstar_pipeline.refresh.alerts import Topic
 from northstar_pipeline.refresh.findings import own_findings, relationship_findings
 from northstar_pipeline.service.caller import Caller
@@ -53,7 +54,7 @@ def _cleaned(inputs: Sequence[Dataset], dataset: Dataset, changes: Sequence[Chan
     groups: dict[str, list[str]] = {}
     for change in changes:
         groups.setdefault(f"→ {types[change.column]}" if change.column in types else "tidied", []).append(change.column)
-    return [f"{_some(columns)} {what}" for what, columns in groups.items()]
+    return [f"{first_few(columns, 4)} {what}" for what, columns in groups.items()]
 
 
 def _notes(caller: Caller, view: Visibility, dataset: Dataset) -> list[str]:
@@ -73,7 +74,3 @@ def _notes(caller: Caller, view: Visibility, dataset: Dataset) -> list[str]:
     warnings = [alert.message for alert in catalog.alerts.open(dataset.id) if not alert.topic.startswith(Topic.JUNK)]
     loading = [*(f"Set aside. {lines}" for lines in state.set_aside), *state.notes] if state else []
     return [*loading, *lost, *warnings, *findings]
-
-
-def _some(columns: Sequence[str], most: int = 4) -> str:
-    return ", ".join(columns[:most]) + (f" and {len(columns) - most} more" if len(columns) > most else "")

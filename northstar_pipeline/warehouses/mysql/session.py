@@ -114,13 +114,6 @@ class MysqlSession(Session):
                 self.run("ROLLBACK")
                 self.run(f"SET sql_select_limit = {_ALL_ROWS}")
 
-    def has_schema(self, schema: str) -> bool:
-        return bool(self.run(f"SELECT 1 FROM information_schema.schemata WHERE schema_name = {self.text(schema)}"))
-
-    def tables_in(self, schema: str) -> list[str]:
-        found = self.run(f"SELECT table_name FROM information_schema.tables WHERE table_schema = {self.text(schema)}")
-        return [name for (name,) in found]
-
     def find(self, target: Target) -> Relation | None:
         named = f"table_schema = {self.text(target.schema)} AND table_name = {self.text(target.table)}"
         if view := self.run(f"SELECT view_definition FROM information_schema.views WHERE {named}"):

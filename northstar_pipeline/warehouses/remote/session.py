@@ -139,12 +139,13 @@ class Session(ABC):
         found = self.run("SELECT schema_name FROM information_schema.schemata")
         return [name for (name,) in found if not _SYSTEM_SCHEMA.fullmatch(name)]
 
-    @abstractmethod
-    def has_schema(self, schema: str) -> bool: ...
+    def has_schema(self, schema: str) -> bool:
+        return bool(self.run(f"SELECT 1 FROM information_schema.schemata WHERE schema_name = {self.text(schema)}"))
 
-    @abstractmethod
     def tables_in(self, schema: str) -> list[str]:
         """The names of a schema's tables and views."""
+        found = self.run(f"SELECT table_name FROM information_schema.tables WHERE table_schema = {self.text(schema)}")
+        return [name for (name,) in found]
 
     @abstractmethod
     def find(self, target: Target) -> Relation | None: ...

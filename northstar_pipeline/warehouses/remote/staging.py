@@ -1,12 +1,12 @@
 """A dataset's next table: written beside its target under a name of its own, and swapped in."""
 
-import hashlib
 import logging
 import secrets
 from collections.abc import Collection
 
 from northstar_pipeline.model.datasets import Dataset, Published, Stamp
 from northstar_pipeline.model.errors import NorthstarError, SqlError, TargetError
+from northstar_pipeline.model.hashing import hash_text
 from northstar_pipeline.model.names import Ref, Target
 from northstar_pipeline.model.ownership import TAKE_OVER
 from northstar_pipeline.model.remedies import Remedy
@@ -67,7 +67,7 @@ class StagedTable:
 
 def staging_prefix(dataset: Dataset) -> str:
     identity = repr((dataset.name.project, str(dataset.name), str(target_of(dataset))))
-    return f"{BOOKKEEPING_PREFIX}{hashlib.sha256(identity.encode()).hexdigest()[:16]}_"
+    return f"{BOOKKEEPING_PREFIX}{hash_text(identity)[:16]}_"
 
 
 def sweep(session: Session, dataset: Dataset) -> None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from northstar_pipeline.model.errors import SqlError, TargetError, UpstreamChangeError
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import Column
+from northstar_pipeline.model.traversal import reachable
 from northstar_pipeline.warehouses.remote.marks import Mark
 from northstar_pipeline.warehouses.remote.session import STAR, Session, View
 
@@ -83,16 +84,10 @@ def _make_again(session: Session, view: View) -> None:
 
 def _foreign_among(session: Session, views: Iterable[View]) -> list[View]:
     """Other people's views, whether they are among `views` or built on them."""
-    foreign, waiting, seen = [], list(views), set()
-    while waiting:
-        view = waiting.pop()
-        if view.target not in seen:
-            seen.add(view.target)
-            if view.mark is None:
-                foreign.append(view)
-            else:
-                waiting += session.views_over(view.target)
-    return foreign
+    found = reachable(
+        views, lambda view: session.views_over(view.target) if view.mark else [], lambda view: view.target
+    )
+    return [view for view in found if view.mark is None]
 
 
 def _refuse(target: Target, change: str, views: Sequence[View]) -> None:

@@ -110,13 +110,6 @@ class SnowflakeSession(Session):
             while batch := cursor.fetchmany(min(enough or BATCH_ROWS, BATCH_ROWS)):
                 yield [tuple(map(columns.in_utc, row)) for row in batch]
 
-    def has_schema(self, schema: str) -> bool:
-        return bool(self.run(f"SELECT 1 FROM information_schema.schemata WHERE schema_name = {self.text(schema)}"))
-
-    def tables_in(self, schema: str) -> list[str]:
-        found = self.run(f"SELECT table_name FROM information_schema.tables WHERE table_schema = {self.text(schema)}")
-        return [name for (name,) in found]
-
     def find(self, target: Target) -> Relation | None:
         found = self.run(
             "SELECT table_type = 'VIEW', comment FROM information_schema.tables "

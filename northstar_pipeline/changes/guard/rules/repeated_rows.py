@@ -7,7 +7,7 @@ from northstar_pipeline.changes.guard.evidence import FEW_ROWS, SMALL_TABLE, Evi
 from northstar_pipeline.changes.keys import RepeatedKey, is_identifier
 from northstar_pipeline.changes.sides import hash_after, hash_before
 from northstar_pipeline.model.changes import Verdict
-from northstar_pipeline.profiling.fields import counted
+from northstar_pipeline.model.wording import counted
 
 _RULE = "repeated_rows"
 _MANY = 10
