@@ -38,7 +38,7 @@ def moments(rng):
     day, clock, months = rng.choice(DAYS), rng.choice(CLOCKS), rng.choice(MONTHS).split()
     case = rng.choice([str, str.upper, str.lower])
     for _ in range(ROWS):
-        value = datetime(1969, 1, 2) + timedelta(microseconds=rng.randrange(99 * 365 * 86400 * 10**6))
+        value = datetime(1969, 1, 2) + timedelta(microseconds=rng.randrange(60 * 365 * 86400 * 10**6))
         unwritten = {"%M": ("hour", "minute"), "%S": ("second",), "%f": ("microsecond",)}
         value = value.replace(**{part: 0 for code, parts in unwritten.items() if code not in clock for part in parts})
         if "%z" in clock:

@@ -134,7 +134,7 @@ CASES = {
     "undecided": (["yes", "no", "maybe"], SAME),
     "day_first": (["05/03/2024", "21/08/2024"], MARCH),
     "month_first": (["3/5/24", "8/21/24"], MARCH),
-    "century": (["31.12.68", "01.01.69"], [date(2068, 12, 31), date(1969, 1, 1)]),
+    "century": (["31.12.29", "01.01.69"], [date(2029, 12, 31), date(1969, 1, 1)]),
     "born": (["7/31/62", "3/1/97", "2/29/00"], [date(1962, 7, 31), date(1997, 3, 1), date(2000, 2, 29)]),
     "birthday": (["3rd May 55", "30th May 85"], [date(1955, 5, 3), date(1985, 5, 30)]),
     "nacimiento": (["10:35 30-ago-45", "01:00 01-ene-72"], [datetime(1945, 8, 30, 10, 35), datetime(1972, 1, 1, 1)]),
@@ -396,12 +396,12 @@ def test_an_unchanged_copy_changes_nothing_and_is_not_called_dirtied(cleaner):
     assert (copy.values, copy.changes, cleaner.refresh(copy).audit.dirtied) == ({"a": [" 1"]}, {}, ())
 
 
-def test_years_that_may_be_a_century_earlier_get_a_finding_that_a_setting_settles(cleaner):
+def test_years_that_may_be_a_century_earlier_stay_text_until_a_setting_settles_them(cleaner):
     built = cleaner.load({"opened": ["7/31/62", "3/1/97"], "due": ["7/31/24", "3/1/54"]}).build()
-    assert built.values["opened"] == [date(2062, 7, 31), date(1997, 3, 1)]
+    assert built.values["opened"] == ["7/31/62", "3/1/97"]
     for audit in (built.audit, cleaner.refresh(built).audit):
         [finding] = audit.findings
-        assert finding.columns == ("opened",) and "may be 1962" in finding.message and "earlier" in finding.message
+        assert finding.columns == ("opened",) and "either century" in finding.message and "earlier" in finding.message
         assert audit.dirtied == ()
     cleaner.configure(formats={"t.opened": {"first_year": 1930}})
     built = cleaner.build()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from northstar_pipeline.cleaning.decisions.context import Context, Decision, converted, may_lose
-from northstar_pipeline.cleaning.decisions.doubts import EXAMPLES, ask, asked, mixed
+from northstar_pipeline.cleaning.decisions.doubts import EXAMPLES, ask, mixed
 from northstar_pipeline.cleaning.formats import identifiers
 from northstar_pipeline.cleaning.formats.cells import Cells, cell_count
 from northstar_pipeline.cleaning.formats.centuries import from_1930, may_be_earlier
@@ -21,7 +21,7 @@ from northstar_pipeline.cleaning.values.moments import (
 )
 from northstar_pipeline.model.cleaning import ColumnFormat, Convention, DateFormat, FormatKind
 from northstar_pipeline.model.cleaning_settings import CleaningSettings
-from northstar_pipeline.model.questions import Choice, Question
+from northstar_pipeline.model.questions import Choice
 
 _ORDER = "date_order"
 _MEANINGS = {
@@ -141,13 +141,11 @@ def _in_its_century(cells: Cells, context: Context, format_: ColumnFormat, lates
     years = context.years(cells.name, format_)
     if not (years and may_be_earlier(years)):
         return Decision(format_)
-    doubt = f"Its two-digit years are read as 1969 to 2068, so the last is {latest}, but it may be {latest - 100}."
     choices = (
         Choice("earlier", "The years run from 1930 to 2029.", (f"{latest % 100} → {latest - 100}",)),
         Choice("later", "The years run from 1969 to 2068.", (f"{latest % 100} → {latest}",)),
     )
-    question = Question(context.question_id(topic), "The two-digit years may be of either century.", choices)
-    return replace(asked(cells, context, Decision(format_, doubt), question), note="")
+    return ask(cells, context, topic, "dates of either century", choices)
 
 
 def _may_be_real(cells: Cells, date: DateFormat) -> bool:

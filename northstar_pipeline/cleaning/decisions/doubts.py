@@ -21,13 +21,9 @@ def ask(cells: Cells, context: Context, topic: str, doubt: str, choices: Sequenc
     if context.answer(topic) == KEEP_TEXT.name:
         return text
     question = Question(context.question_id(topic), f"The values can be read as {doubt}.", (*choices, KEEP_TEXT))
-    return asked(cells, context, text, question)
-
-
-def asked(cells: Cells, context: Context, decision: Decision, question: Question) -> Decision:
     names = " or ".join(choice.name for choice in question.choices)
     advice = "Settle it with " + Remedy.ANSWER(f"processed.{context.table}", f"{question.id} CHOICE") + f": {names}."
-    return replace(_doubtful(cells, decision, advice), questions=(question,))
+    return replace(_doubtful(cells, text, advice), questions=(question,))
 
 
 def mixed(cells: Cells, context: Context, formats: str) -> Decision:
