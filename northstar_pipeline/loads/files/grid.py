@@ -16,7 +16,7 @@ from northstar_pipeline.loads.files.review import Review, review
 from northstar_pipeline.loads.files.stored import Stored
 from northstar_pipeline.loads.limits import MIB, check_width
 from northstar_pipeline.loads.reading import NOTHING, Reading, slot, spool
-from northstar_pipeline.model.errors import SourceError
+from northstar_pipeline.model.errors import QuestionError, SourceError
 from northstar_pipeline.model.questions import Choice, Question
 from northstar_pipeline.model.source_settings import ReadSettings
 from northstar_pipeline.model.sqltext import quote_text
@@ -61,19 +61,31 @@ def read_grid(grid: Grid, settings: ReadSettings, connection: LakeConnection, wa
     ), chosen.lines
 
 
+def require_plain_header(table: FoundTable, wanted: Wanted) -> None:
+    """Stop a new table whose header may be a record, since loading it either way could lose or add a row."""
+    if table.top.is_doubtful and table.top.header and not wanted.headers:
+        question = _first_row_question(table)
+        raise QuestionError(f"its first row looks like the rows below it. {question.text}", question)
+
+
+def _first_row_question(table: FoundTable, meanwhile: str = "") -> Question:
+    rows = [*table.top.header[:1], *table.sample[:3]][:3]
+    choices = (
+        Choice("header", "It names the columns.", examples(rows[:1])),
+        Choice("record", "It is a record like those below it.", examples(rows)),
+    )
+    text = f"Is line {rows[0].line} ({excerpt(rows[0])}) the header or a record?{meanwhile}"
+    return Question("first_row", text, choices)
+
+
 def describe(table: FoundTable, found: Review, reading: Reading, settings: ReadSettings) -> Reading:
     """`reading` with what was set aside, and with the doubts about the rest."""
     aside, notes, questions = [*table.aside, *found.aside], list(found.notes), list(found.questions)
     if settings.header_row is None and table.sample:
         first = table.top.header[0] if table.top.header else table.sample[0]
         if table.top.is_doubtful:
-            choices = (
-                Choice("header", "It names the columns.", examples([first])),
-                Choice("record", "It is a record like those below it.", examples([first, *table.sample[1:3]])),
-            )
             done = "the header" if table.top.header else "a record"
-            text = f"Is line {first.line} ({excerpt(first)}) the header or a record? For now it is {done}."
-            questions.append(Question("first_row", text, choices))
+            questions.append(_first_row_question(table, f" For now it is {done}."))
         elif not table.top.header:
             notes.append(
                 f"Line {first.line} holds values, so it was loaded. If it is the header, set header_row = {first.line}."
@@ -168,6 +180,7 @@ class _Spool:
         self._stored = Stored(connection, f"({whole.sql})", slots, whole.rows, slot(self._width + 1))
 
     def read(self, delimiter: str, settings: ReadSettings, wanted: Wanted) -> Reading:
+        require_plain_header(self.table, wanted)
         found = reviewed(self._stored, self.table, settings)
         aside = found.lines
         *cells, extra = self._stored.columns

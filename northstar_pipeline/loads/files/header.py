@@ -211,7 +211,13 @@ def _shape(cell: str) -> str:
 def _is_styled_alike(row: Row, body: Sequence[Row]) -> bool:
     """A header's names share one use of capitals. Those of a record differ, each as its own column does."""
     styles = [{(c.isupper(), c[:1].isupper()) for c in column_of([row, *body], i)} for i in range(len(row.cells))]
-    return len(body) > 2 and all(len(own) == 1 for own in styles) and {(False, False)} < set().union(*styles)
+    if len(body) < 3 or any(len(own) > 1 for own in styles):
+        return False
+    # Over codes such as FR and DE, NY has their length and ISO does not.
+    lengths = [(len(c.strip()), set(map(len, column_of(body, i)))) for i, c in enumerate(row.cells) if c.isupper()]
+    fits = [own in below for own, below in lengths if len(below) == 1]
+    used = set().union(*styles)
+    return all(fits) and len(used) > 1 and (bool(fits) or (False, False) in used)
 
 
 def _is_lower_row(header: Sequence[Row], below: Sequence[Row]) -> bool:

@@ -13,7 +13,7 @@ from northstar_pipeline.loads.files.cells import VALUES, column_kinds, column_of
 from northstar_pipeline.loads.files.dialect import DELIMITERS
 from northstar_pipeline.loads.files.edges import Head, last_lines, read_regular_head, read_tail
 from northstar_pipeline.loads.files.fields import BLANKS, Row, has_loose_quotes
-from northstar_pipeline.loads.files.grid import count_columns, describe, reviewed, select_records
+from northstar_pipeline.loads.files.grid import count_columns, describe, require_plain_header, reviewed, select_records
 from northstar_pipeline.loads.files.layout import FoundTable, RowRole, Wanted
 from northstar_pipeline.loads.files.remarks import Tally
 from northstar_pipeline.loads.files.review import Review, may_hold_total, needs_review
@@ -151,7 +151,10 @@ def _copied_records(
 
 def _read_head(path: Path, encoding: str, settings: ReadSettings, wanted: Wanted) -> Head | None:
     head = None if wanted.position or settings.footer_rows else read_regular_head(path, encoding, settings)
-    return head if head and head.dialect.quote != "'" else None
+    if head is None or head.dialect.quote == "'":
+        return None
+    require_plain_header(head.table, wanted)
+    return head
 
 
 def _names(head: Head, wanted: Wanted) -> tuple[str, ...]:

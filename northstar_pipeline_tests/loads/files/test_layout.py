@@ -7,6 +7,7 @@ import pytest
 
 from northstar_pipeline.loads.files.dialect import find_dialect, split_rows
 from northstar_pipeline.loads.files.stacked import further_tables
+from northstar_pipeline.model.errors import QuestionError
 from northstar_pipeline.model.source_settings import ReadSettings
 
 CASES = dict(case.split("\n", 1) for case in (Path(__file__).parent / "layouts.txt").read_text().split("\n== ")[1:])
@@ -68,3 +69,21 @@ def test_rows_that_were_taken_for_headings_are_loaded_on_an_answer(reader):
     [question] = reader.read(text)[0].questions
     reading, records = reader.read(text, answers={question.id: "records"})
     assert (len(records), reading.headers, reading.questions) == (6, ("Area", "Cases", "Rate"), ())
+
+
+@pytest.mark.parametrize(
+    "text", ["Ann,NY\nBob,LA\nCyd,SF\nDee,DC\n", "Ann Lee,Leeds,blue\nBob,York,green\n\nCy,Hull,red\nDi,Bath,pink\n"]
+)
+@pytest.mark.parametrize(("answer", "rows"), [("record", 4), ("header", 3)])
+def test_a_new_table_waits_where_its_header_may_be_a_record(loader, text, answer, rows):
+    loader.write("t.csv", text)
+    with pytest.raises(QuestionError, match=r"line 1 \('Ann.*the header or a record"):
+        loader.load("t.csv")
+    loader.answer("first_row", answer)
+    loader.load("t.csv")
+    assert (len(loader.rows("t.csv")), loader.state("t.csv").questions) == (rows, ())
+
+
+def test_a_name_over_codes_of_another_length_is_a_header(reader):
+    reading, rows = reader.read("ISO,Capital\nFR,Paris\nIT,Rome\nNO,Oslo\n")
+    assert (reading.headers, len(rows), reading.questions) == (("ISO", "Capital"), 3, ())
