@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from northstar_pipeline.cli.commands.serving import writes_to_journal
 from northstar_pipeline.model.errors import PlatformError
 from northstar_pipeline.serve.children import RESTARTS, Child, stop_all
 from northstar_pipeline.serve.listening import server_lock
@@ -44,3 +45,10 @@ def test_a_child_that_keeps_dying_is_given_up_and_its_log_holds_no_password(tmp_
     stop_all([child])
     assert revivals == RESTARTS
     assert set(child.log.read_text().splitlines()) == {"postgresql://ana:***@db/shop refused"}
+
+
+def test_the_journal_is_told_from_a_terminal_that_only_inherited_its_variable(tmp_path, monkeypatch):
+    with (tmp_path / "journal").open("w") as journal, (tmp_path / "terminal").open("w") as terminal:
+        status = os.fstat(journal.fileno())
+        monkeypatch.setenv("JOURNAL_STREAM", f"{status.st_dev}:{status.st_ino}")
+        assert (writes_to_journal(journal), writes_to_journal(terminal)) == (True, False)

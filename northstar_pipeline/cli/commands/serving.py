@@ -1,11 +1,12 @@
 """serve, ui and mcp: the commands that keep running."""
 
 import json
+import os
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn, TextIO
 
 import typer
 
@@ -79,6 +80,7 @@ def _until_stopped(shell: Shell, run: Callable[["Callbacks"], None]) -> NoReturn
         nonlocal answered
         answered = True
         shell.progress.stop()
+        addresses = replace(addresses, sign_in=None) if writes_to_journal(sys.stdout) else addresses
         if shell.as_json:
             sys.stdout.write(json.dumps(asdict(addresses)) + "\n")
         else:
@@ -94,6 +96,17 @@ def _until_stopped(shell: Shell, run: Callable[["Callbacks"], None]) -> NoReturn
         text.complain(redact(str(error)))
         raise typer.Exit(FAILED) from error
     raise typer.Exit
+
+
+def writes_to_journal(output: TextIO) -> bool:
+    """Return whether output goes to systemd's journal. Other accounts read that, so it gets no link that signs in."""
+    if not (stream := os.environ.get("JOURNAL_STREAM")):
+        return False
+    try:
+        status = os.fstat(output.fileno())
+    except OSError:
+        return False
+    return stream == f"{status.st_dev}:{status.st_ino}"
 
 
 def _show(addresses: "Addresses") -> None:
