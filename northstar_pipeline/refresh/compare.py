@@ -9,12 +9,12 @@ from northstar_pipeline.lake.connection import LakeConnection
 from northstar_pipeline.lake.staging import LakeStaged
 from northstar_pipeline.model.candidates import EXAMPLE_ROWS
 from northstar_pipeline.model.checks import CheckResult
-from northstar_pipeline.model.errors import NorthstarError, PassingError
+from northstar_pipeline.model.errors import NorthstarError, PassingError, PlatformError
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh.alerts import Topic
 from northstar_pipeline.refresh.incremental.deltas import files_to_keep
 from northstar_pipeline.refresh.job import Candidate, Goal, Job
-from northstar_pipeline.refresh.judging import guarded, with_view_joins_judged
+from northstar_pipeline.refresh.judging import guarded, must_be_judged, with_view_joins_judged
 from northstar_pipeline.refresh.keys import known_keys
 from northstar_pipeline.refresh.kinds import is_guarded
 from northstar_pipeline.warehouses.protocol import Connection
@@ -38,13 +38,26 @@ def compare(job: Job, candidate: Candidate) -> Candidate:
 
 
 def _uncompared(job: Job, candidate: Candidate, error: NorthstarError) -> Candidate:
-    """A table whose published files are damaged must still be replaceable, but not in silence."""
+    """Refuse a change that the guard should have judged, unless it is forced or replaces damaged files."""
     message = "The rows could not be compared with the published ones."
+    if must_be_judged(job) and _is_head_readable(job, candidate):
+        way_out = "Put that right, or publish them unjudged with " + Remedy.REBUILD(job.dataset.name) + "."
+        raise PlatformError(f"{message} The last good data is kept. " + str(error) + " " + way_out) from error
     candidate = candidate.assessed(CheckResult("compare", False, message, (str(error),), blocking=False))
     if not is_guarded(job.dataset) or job.is_edit or Topic.UNJUDGED in candidate.assessment.warnings:
         return candidate
     warning = f"{message} The guard has not judged them. " + Remedy.SHOW(job.dataset.name) + " has the cause."
     return candidate.assessed(warnings=candidate.assessment.warnings | {Topic.UNJUDGED: {"": warning}})
+
+
+def _is_head_readable(job: Job, candidate: Candidate) -> bool:
+    try:
+        connection, head, _ = _sides(job, candidate)
+        if isinstance(connection, LakeConnection):
+            connection.fetch(f"SELECT max(hash(COLUMNS(*))) FROM {head.relation}")
+    except NorthstarError:
+        return False
+    return True
 
 
 def _change(job: Job, candidate: Candidate) -> Change:

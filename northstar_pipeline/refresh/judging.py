@@ -63,6 +63,22 @@ def guarded(job: Job, candidate: Candidate, change: Change) -> Candidate:
     return candidate.assessed(check, change=summary, verdicts=tuple(verdicts), earlier_joins=earlier, warnings=warnings)
 
 
+def must_be_judged(job: Job) -> bool:
+    """Return whether the guard could hold this refresh: a source's change enters here, or the query has joins."""
+    dataset, workspace = job.dataset, job.workspace
+    is_persons = job.is_edit or job.is_forced or job.is_accepted or job.restores or job.goal is not Goal.PUBLISH
+    if is_persons or not (dataset.published and kinds.is_guarded(dataset)) or _only_warns(workspace, dataset):
+        return False
+    return _reads_a_source(job) or bool(last_counts(_history(job)))
+
+
+def _reads_a_source(job: Job) -> bool:
+    """Return whether it reads a load or an external table, itself or through views."""
+    workspace, inputs = job.workspace, [source.dataset for source in job.inputs]
+    read = [*inputs, *(source for view in views_among(workspace, inputs) for source in inputs_of(workspace, view))]
+    return any(kinds.of(source).brings_change for source in read)
+
+
 def with_view_joins_judged(job: Job, candidate: Candidate) -> Candidate:
     """A view is held while a join newly repeats rows. Where a person caused or allowed that, it has an alert."""
     workspace, view, history = job.workspace, job.dataset, _history(job)
@@ -107,8 +123,7 @@ def _verdicts(
     has_moved = held is not None or _Maker.SOURCE in makers or not makers
     if job.is_edit and not has_moved:
         return []
-    read = [*inputs, *(source for view in views_among(workspace, inputs) for source in inputs_of(workspace, view))]
-    if change and has_moved and any(kinds.of(source).brings_change for source in read):
+    if change and has_moved and _reads_a_source(job):
         verdicts = [*verdicts, *judge(change, history)]
     if any(source.load and source.load.checksums for source in inputs):
         verdicts = [

@@ -2,11 +2,14 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from northstar_pipeline.model.clock import now
+from northstar_pipeline.model.errors import PlatformError
 from northstar_pipeline.model.names import DatasetName
+from northstar_pipeline.refresh import judging
 from northstar_pipeline_tests.support.warehouses import postgres_warehouse
 from northstar_pipeline_tests.support.workspace import Scratch, sales
 
@@ -70,6 +73,29 @@ def test_an_accepted_change_is_not_held_again_nor_is_its_rollback(shop):
     assert revenue(shop) == "7800.00"
     shop("refresh", "raw.sales", "--force")
     assert revenue(shop) == "780000.00"
+
+
+def test_a_change_that_cannot_be_computed_is_published_only_by_force(shop, monkeypatch):
+    def out_of_memory(change, history):
+        raise PlatformError("The query ran out of memory.")
+
+    monkeypatch.setattr(judging, "judge", out_of_memory)
+    shop.write("sales.csv", in_cents())
+    said = " ".join(shop.text("run", exits=1).split())
+    assert "ran out of memory" in said and "refresh processed.sales --force" in said
+    assert revenue(shop) == "7800.00"
+    shop("refresh", "processed.sales", "--force")
+    assert revenue(shop) == "780000.00"
+
+
+def test_a_table_whose_files_are_damaged_is_replaced_with_a_warning(shop):
+    location = shop("show", "processed.sales")["metadata_location"].removeprefix("file://")
+    for path in Path(location).parent.parent.rglob("*.parquet"):
+        path.write_bytes(b"damaged")
+    shop.write("sales.csv", in_dollars(61))
+    shop.run()
+    assert revenue(shop) == "7960.50"
+    assert ("processed.sales", "platform_error", False) in alerts(shop)
 
 
 def test_a_users_own_edit_is_not_judged(shop):
