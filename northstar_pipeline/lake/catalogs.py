@@ -1,7 +1,9 @@
 """Opening the Iceberg catalog that the settings name."""
 
 import secrets
+import sqlite3
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -86,6 +88,10 @@ def _sql_catalog(name: str, home: Path, url: str | None, properties: dict[str, s
     embedded = URL.create("sqlite", database=str(home / "iceberg.db"), query={"timeout": str(_SQLITE_WAIT_SECONDS)})
     # The first run creates the catalog's tables, and two may start together.
     with FileLock(home / "iceberg.lock"):
+        if not url:
+            # A commit then waits for the disk once, and not four times.
+            with closing(sqlite3.connect(home / "iceberg.db", _SQLITE_WAIT_SECONDS)) as database:
+                database.execute("PRAGMA journal_mode = WAL")
         return SqlCatalog(name, uri=url or embedded.render_as_string(), pool_pre_ping=str(bool(url)), **properties)
 
 

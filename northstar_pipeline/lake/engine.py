@@ -1,16 +1,21 @@
 """Opening DuckDB: its limits, what it may touch, and using a database again."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
 from northstar_pipeline.lake.failures import Budget
+from northstar_pipeline.model.lake_settings import Limits
 from northstar_pipeline.model.sqltext import quote_text
 
 Connector = Callable[[], AbstractContextManager[DuckDBPyConnection]]
+
+# Set in a thread that works beside others. DuckDB's own threads would only add to the cost of its small queries.
+ONE_CORE = ContextVar("one_core", default=False)
 
 _BYTES_PER_THREAD = 200 * 2**20
 _SPILL = "spill"
@@ -23,10 +28,10 @@ class Engines:
     Opening one costs as much as loading a small table, so one that was never confined is emptied and lent again.
     """
 
-    def __init__(self, connector: Connector, memory: str) -> None:
+    def __init__(self, connector: Connector, limits: Limits) -> None:
         self._connector = connector
-        self._memory = memory
-        self._idle: deque[tuple[DuckDBPyConnection, ExitStack]] = deque()
+        self._limits = limits
+        self._idle = defaultdict[bool, deque[tuple[DuckDBPyConnection, ExitStack]]](deque)
 
     @contextmanager
     def lend(self, scratch: Path, budget: Budget, *, reusable: bool) -> Iterator[DuckDBPyConnection]:
@@ -43,11 +48,11 @@ class Engines:
             # DuckDB cannot be given another folder once it has spilled.
             if reusable and not (scratch / _SPILL).exists() and _has_only_memory(database):
                 database.execute(_EMPTY)
-                self._idle.append((database, opened.pop_all()))
+                self._idle[ONE_CORE.get()].append((database, opened.pop_all()))
 
     def _take(self) -> tuple[DuckDBPyConnection, ExitStack]:
         try:
-            return self._idle.pop()
+            return self._idle[ONE_CORE.get()].pop()
         except IndexError:
             return self._open()
 
@@ -56,7 +61,7 @@ class Engines:
             database = opened.enter_context(self._connector())
             # Dagster's resource leaves its connection open when the block raises.
             opened.callback(database.close)
-            _configure(database, self._memory)
+            _configure(database, self._limits)
             return database, opened.pop_all()
 
 
@@ -64,14 +69,14 @@ def _has_only_memory(database: DuckDBPyConnection) -> bool:
     return database.execute("SELECT count(*) FROM duckdb_databases() WHERE NOT internal").fetchall() == [(1,)]
 
 
-def _configure(engine: DuckDBPyConnection, memory: str) -> None:
+def _configure(engine: DuckDBPyConnection, limits: Limits) -> None:
     settings = {
         "autoinstall_known_extensions": "false",
         "autoload_known_extensions": "false",
         "python_enable_replacements": "false",
         "TimeZone": "'UTC'",
         "Calendar": "'gregorian'",
-        "memory_limit": quote_text(memory),
+        "memory_limit": quote_text(limits.memory),
         "preserve_insertion_order": "true",
         # It turns some averages into a sum over a count, which rounds twice and can move round(avg(x), 2) by a cent.
         "disabled_optimizers": "'aggregate_function_rewriter'",
@@ -83,7 +88,7 @@ def _configure(engine: DuckDBPyConnection, memory: str) -> None:
     # Global, so that cursors have them too.
     statements = [f"SET GLOBAL {name} = {value}" for name, value in settings.items()]
     # More threads than the memory can feed would fail a query that fewer can run.
-    affordable = f"greatest(2, parse_formatted_bytes({quote_text(memory)}) // {_BYTES_PER_THREAD})"
+    affordable = 1 if ONE_CORE.get() else max(2, limits.memory_bytes // _BYTES_PER_THREAD)
     statements.append(f"SET threads = CAST(least(current_setting('threads'), {affordable}) AS BIGINT)")
     engine.execute("; ".join(statements))
 

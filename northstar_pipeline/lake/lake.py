@@ -67,7 +67,7 @@ class Lake:
         self._settings = settings
         self._limits = limits
         self._may_write = may_write
-        self._engines = Engines(connector or duckdb.connect, limits.memory)
+        self._engines = Engines(connector or duckdb.connect, limits)
         self._scratch = home / "scratch"
         self._tables = Tables(home, settings, catalog_url)
         self._longest_work = max(limits.query_seconds, limits.build_seconds)
@@ -83,6 +83,9 @@ class Lake:
     @property
     def io(self) -> LakeIO:
         return self._tables.io
+
+    def close(self) -> None:
+        self._tables.close()
 
     def remote_scratch(self) -> str | None:
         """A folder beside a remote lake's tables, for another engine's staged files. A REST catalog has none."""

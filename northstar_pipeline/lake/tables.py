@@ -61,6 +61,12 @@ class Tables:
                 self._catalog = catalogs.open_catalog(self._home, self._settings, self._catalog_url)
             return self._catalog
 
+    def close(self) -> None:
+        """Close the catalog's connections. It opens new ones when it is used again."""
+        with self._lock:
+            if self._catalog and not self.is_rest:
+                self._catalog.close()
+
     def load(self, name: DatasetName) -> Table | None:
         try:
             if not self._settings.is_remote:

@@ -50,6 +50,7 @@ class Drafter:
         self._workspace = workspace
         self._drafts: dict[int, RulesDraft | NorthstarError] = {}
         self._turn = threading.Lock()
+        self._written: set[str] = set()
 
     def take(self, dataset: Dataset, raw: Dataset) -> RulesDraft:
         with self._turn:
@@ -58,7 +59,12 @@ class Drafter:
             draft = self._drafts.pop(dataset.id)
         if isinstance(draft, NorthstarError):
             raise draft
+        self._written.add(draft.cleaning.sql)
         return draft
+
+    def wrote(self, sql: str) -> bool:
+        """Whether the rules wrote this very query in this run, so that it needs no confinement."""
+        return sql in self._written
 
     def _has_draft(self, dataset: Dataset, raw: Dataset) -> bool:
         ready = self._drafts.get(dataset.id)

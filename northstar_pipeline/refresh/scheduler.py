@@ -4,21 +4,21 @@ A large build uses every core and may use all of `limits.memory`, so those take 
 its time is mostly fixed cost. Only Northstar's own SQL runs in the side threads, since a person's may need any memory.
 """
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from graphlib import TopologicalSorter
 
 from northstar_pipeline.catalog.graph import Graph
+from northstar_pipeline.lake.engine import ONE_CORE
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.refresh import kinds
 from northstar_pipeline.refresh.job import Refreshed, Run
 from northstar_pipeline.refresh.pipeline import refresh
 from northstar_pipeline.workspace.workspace import Workspace
 
-# More would only wait for Python's interpreter lock.
-_MOST_THREADS = 3
+# Some wait for the disk while others work. More would only wait for Python's interpreter lock.
+_THREADS = 4
 # A table is small when this many of its size fit in `limits.memory`.
 _SMALL_SHARE = 64
 
@@ -26,7 +26,7 @@ _SMALL_SHARE = 64
 @contextmanager
 def side_threads() -> Iterator[ThreadPoolExecutor]:
     """On leaving, as after Ctrl-C, the work that has begun is finished and the rest is dropped."""
-    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "side")
+    threads = ThreadPoolExecutor(_THREADS, "side", initializer=ONE_CORE.set, initargs=(True,))
     try:
         yield threads
     finally:

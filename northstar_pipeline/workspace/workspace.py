@@ -48,6 +48,8 @@ class Workspace:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._lake:
+            self._lake.close()
         self.catalog.close()
 
     def reload_settings(self) -> None:

@@ -43,7 +43,9 @@ class Stored:
         sizes = [f"abs({self._number(amount)})" for amount in by_kind.values()]
         few = max(min(_LARGEST, self.count // 50), 1)
         outweigh = " OR ".join(f"list_sum(max({size}, {few})) > 0.24 * sum({size})" for size in sizes)
-        query = f"SELECT bool_or({self._looks_odd(columns, sample)}), {outweigh} FROM {self.relation}"
+        # A test on its own runs once for each value in a column's dictionary, and not for each row.
+        odd = " OR ".join(f"bool_or({test})" for test in self._oddities(columns, sample))
+        query = f"SELECT {odd}, {outweigh} FROM {self.relation}"
         [(looks_odd, is_uneven)] = self.connection.fetch(query).rows
         return bool(looks_odd), bool(is_uneven)
 
@@ -52,7 +54,7 @@ class Stored:
         numbers = [self._number(amount) for amount in columns.amounts]
         picks = [f"min({self.line}, 8)", f"max({self.line}, 8)"]
         picks += [f"arg_max({self.line}, abs({number}), {_LARGEST})" for number in numbers]
-        odd = f"SELECT {self.line} FROM {self.relation} WHERE {self._looks_odd(columns, sample)}"
+        odd = f"SELECT {self.line} FROM {self.relation} WHERE {' OR '.join(self._oddities(columns, sample))}"
         picked = f"SELECT unnest(flatten([{', '.join(picks)}])) FROM {self.relation}"
         found = self.connection.fetch(f"{picked} UNION ALL ({odd} LIMIT {_MOST_CANDIDATES})")
         lines = sorted({line for (line,) in found.rows})
@@ -73,7 +75,7 @@ class Stored:
             (Row(line, [cell or "" for cell in cells]) for line, *cells in found.rows), key=lambda row: row.line
         )
 
-    def _looks_odd(self, columns: Columns, sample: Sequence[Row]) -> str:
+    def _oddities(self, columns: Columns, sample: Sequence[Row]) -> list[str]:
         """A word for "total", a key that is missing, or a word where a date or a number should be."""
         keys = [column for column in columns.keys if column < _COLUMNS_WEIGHED]
         texts = [self.columns[column] for column in keys if columns.kinds[column] is CellKind.TEXT]
@@ -83,7 +85,7 @@ class Stored:
                 tests.append(f"{self.columns[column]} IS NULL")
             if columns.kinds[column] in VALUES and all(cell < "A" for cell in column_of(sample, column)[2:]):
                 tests.append(f"{self.columns[column]} >= 'A'")
-        return " OR ".join(tests) or "false"
+        return tests or ["false"]
 
     def _number(self, amount: Amount) -> str:
         """Write SQL for an amount. It tries a plain cast first, since a pattern is slow."""

@@ -38,9 +38,9 @@ class Following:
         except NorthstarError:
             return cls(job, why_whole="the earlier state of an input cannot be read")
 
-    def connect(self) -> AbstractContextManager[LakeConnection]:
+    def connect(self, *, trusted: bool = False) -> AbstractContextManager[LakeConnection]:
         job, earlier = self.job, [source.then_files for source in self.sources]
-        return job.workspace.lake.connect(job.inputs, building=job.dataset, earlier=earlier)
+        return job.workspace.lake.connect(job.inputs, building=job.dataset, trusted=trusted, earlier=earlier)
 
     def changes(self, connection: LakeConnection) -> dict[str, TableStates]:
         if self.why_whole:

@@ -90,7 +90,7 @@ class CleaningKind(DatasetKind):
                 yield _clean_whole(job, cast(PartitioningConnection, elsewhere)).built_whole(ELSEWHERE)
             return
         following = Following.of(job, recipe)
-        with following.connect() as connection:
+        with following.connect(trusted=job.is_edit and job.run.drafter.wrote(recipe.sql)) as connection:
             try:
                 done, candidate = clean_changes(following, connection, partial(_partition_column, job, connection))
                 candidate = _assessed(job, done, candidate)
