@@ -43,7 +43,6 @@ class Stored:
         sizes = [f"abs({self._number(amount)})" for amount in by_kind.values()]
         few = max(min(_LARGEST, self.count // 50), 1)
         outweigh = " OR ".join(f"list_sum(max({size}, {few})) > 0.24 * sum({size})" for size in sizes)
-        # A test on its own runs once for each value in a column's dictionary, and not for each row.
         odd = " OR ".join(f"bool_or({test})" for test in self._oddities(columns, sample))
         query = f"SELECT {odd}, {outweigh} FROM {self.relation}"
         [(looks_odd, is_uneven)] = self.connection.fetch(query).rows
@@ -79,7 +78,8 @@ class Stored:
         """A word for "total", a key that is missing, or a word where a date or a number should be."""
         keys = [column for column in columns.keys if column < _COLUMNS_WEIGHED]
         texts = [self.columns[column] for column in keys if columns.kinds[column] is CellKind.TEXT]
-        tests = [f"regexp_matches({text}, {quote_text(TOTAL_INSIDE)}, 'i')" for text in texts[:3]]
+        # Unlike regexp_matches, this runs once for each value in a column's dictionary, if it stands on its own.
+        tests = [f"regexp_extract({text}, {quote_text(TOTAL_INSIDE)}, 0, 'i') <> ''" for text in texts[:3]]
         for column in keys[:1]:
             if sum(map(bool, column_of(sample, column))) > 0.6 * len(sample):
                 tests.append(f"{self.columns[column]} IS NULL")
