@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
 
+from northstar_pipeline.catalog import tables
 from northstar_pipeline.catalog.database import Database
 from northstar_pipeline.model.errors import SettingsError
 
@@ -21,7 +22,12 @@ def bring_up_to_date(database: Database) -> None:
             f"{FORMAT}. Nothing was changed. Upgrade Northstar to open it."
         )
     if found < FORMAT:
-        _migrate(database)
+        with database.transaction() as connection:
+            # Another process may have made it meanwhile.
+            if _format_of(connection):
+                migrate(connection)
+            else:
+                _create(connection)
 
 
 def _format_of(connection: Connection) -> int:
@@ -30,12 +36,18 @@ def _format_of(connection: Connection) -> int:
     return int(connection.execute(text(f"SELECT version_num FROM {VERSION_TABLE}")).scalar() or 0)
 
 
-def _migrate(database: Database) -> None:
+def _create(connection: Connection) -> None:
+    """Make a new catalog's tables directly, which takes less time than importing Alembic."""
+    tables.metadata.create_all(connection, checkfirst=False)
+    connection.execute(text(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) PRIMARY KEY)"))
+    connection.execute(text(f"INSERT INTO {VERSION_TABLE} VALUES ('{FORMAT}')"))
+
+
+def migrate(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config()
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-    with database.transaction() as connection:
-        config.attributes.update(connection=connection, version_table=VERSION_TABLE)
-        command.upgrade(config, "head")
+    config.attributes.update(connection=connection, version_table=VERSION_TABLE)
+    command.upgrade(config, "head")

@@ -1,9 +1,7 @@
 """Opening the Iceberg catalog that the settings name."""
 
 import secrets
-import sqlite3
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -82,7 +80,7 @@ def set_own_property(catalog: "Catalog", key: str, value: str) -> None:
 def _sql_catalog(name: str, home: Path, url: str | None, properties: dict[str, str]) -> "Catalog":
     from filelock import FileLock
     from pyiceberg.catalog.sql import SqlCatalog
-    from sqlalchemy import URL
+    from sqlalchemy import URL, NullPool, create_engine
 
     home.mkdir(parents=True, exist_ok=True)
     embedded = URL.create("sqlite", database=str(home / "iceberg.db"), query={"timeout": str(_SQLITE_WAIT_SECONDS)})
@@ -90,8 +88,8 @@ def _sql_catalog(name: str, home: Path, url: str | None, properties: dict[str, s
     with FileLock(home / "iceberg.lock"):
         if not url:
             # A commit then waits for the disk once, and not four times.
-            with closing(sqlite3.connect(home / "iceberg.db", _SQLITE_WAIT_SECONDS)) as database:
-                database.execute("PRAGMA journal_mode = WAL")
+            with create_engine(embedded, poolclass=NullPool).connect() as database:
+                database.exec_driver_sql("PRAGMA journal_mode = WAL")
         return SqlCatalog(name, uri=url or embedded.render_as_string(), pool_pre_ping=str(bool(url)), **properties)
 
 

@@ -11,11 +11,16 @@ from pyiceberg.catalog.sql import SqlCatalogBaseTable
 
 from northstar_pipeline.catalog import tables
 from northstar_pipeline.catalog.catalog import Catalog
-from northstar_pipeline.catalog.format import FORMAT, VERSION_TABLE
+from northstar_pipeline.catalog.database import Database
+from northstar_pipeline.catalog.format import FORMAT, VERSION_TABLE, migrate
 from northstar_pipeline.model.errors import PlatformError, SettingsError
 
 
-def test_the_migrations_lead_to_the_tables_in_the_code(tmp_path):
+@pytest.mark.parametrize("is_migrated", [True, False])
+def test_the_migrations_and_a_new_catalog_give_the_tables_in_the_code(tmp_path, is_migrated):
+    if is_migrated:
+        with Database.in_file(tmp_path / "catalog.db").transaction() as connection:
+            migrate(connection)
     with Catalog(tmp_path).database.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, tables.metadata) == []
