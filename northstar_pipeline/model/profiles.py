@@ -69,9 +69,13 @@ class Link:
 
 @dataclass(frozen=True)
 class Relationship:
-    """A link that the data bears out. `orphans` counts the rows whose key is filled and matches no parent."""
+    """A link that the data bears out. `orphans` counts the rows whose key is filled and matches no parent.
+
+    `stamps` are those of the table and the parent in which they were counted.
+    """
 
     link: Link
     orphans: int
     orphan_percent: float
     declared: bool = False
+    stamps: tuple[str, str] | None = None

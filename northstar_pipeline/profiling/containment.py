@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from northstar_pipeline.model.profiles import Link
 from northstar_pipeline.model.sqltext import quote_name
+from northstar_pipeline.model.type_names import TypeKind
 from northstar_pipeline.profiling.facts import TableFacts
 from northstar_pipeline.profiling.scans import count_if
 from northstar_pipeline.warehouses.protocol import Connection
@@ -32,10 +33,13 @@ def known_containment(link: Link, table: TableFacts, parent: TableFacts) -> Cont
     return None
 
 
-def count_containment(connection: Connection, link: Link, table: TableFacts, parent: TableFacts) -> Containment:
+def count_containment(
+    connection: Connection, link: Link, table: TableFacts, parent: TableFacts, among: str | None = None
+) -> Containment:
+    """With `among`, a relation of rows like the table's, the orphans are counted in those alone."""
     own = [f"c.{quote_name(name)}" for name in link.columns]
     is_filled = " AND ".join(f"{name} IS NOT NULL" for name in own)
-    gapless = _gapless_range(link, parent) if table.bounds(link.columns[0]) else None
+    gapless = _gapless_range(link, parent) if table.kind(link.columns[0]) is TypeKind.INTEGER else None
     if gapless:
         is_orphan = f"{own[0]} NOT BETWEEN {gapless[0]} AND {gapless[1]}"
     else:
@@ -45,10 +49,10 @@ def count_containment(connection: Connection, link: Link, table: TableFacts, par
         f"(SELECT {count_if(is_filled)} FROM {table.sql} AS c)" if len(own) > 1 else str(table.filled(link.columns[0]))
     )
     [(rows, orphans, alike)] = connection.fetch(
-        f"SELECT {filled}, count(*), min({own[0]}) = max({own[0]}) FROM {table.sql} AS c "
+        f"SELECT {filled}, count(*), min({own[0]}) = max({own[0]}) FROM {among or table.sql} AS c "
         f"WHERE {is_filled} AND {is_orphan}"
     ).rows
-    return Containment(int(rows), int(orphans), bool(alike) and len(own) == 1)
+    return Containment(int(rows), int(orphans), bool(alike) and len(own) == 1 and not among)
 
 
 def join_condition(link: Link, table: TableFacts, parent: TableFacts, alias: str, parent_alias: str) -> str:

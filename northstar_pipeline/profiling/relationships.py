@@ -13,27 +13,34 @@ from northstar_pipeline.warehouses.protocol import Connection
 
 Choice = list[LinkCandidate]
 Tables = Mapping[int, TableFacts]
+Counts = Mapping[Link, Containment]
 
 _DECLARED = (99,)
+_NO_COUNTS: Counts = {}
 
 
 def find_relationships(
-    tables: Sequence[TableFacts], changed: Collection[int], declared: Sequence[Link], connect: Connect
+    tables: Sequence[TableFacts],
+    changed: Collection[int],
+    declared: Sequence[Link],
+    connect: Connect,
+    counted: Counts = _NO_COUNTS,
 ) -> list[Relationship]:
     """The relationships that have a `changed` table on either side, with one parent for each referring column.
 
-    A connection from `connect(ids)` names each of those tables `processed.<name>`.
+    A connection from `connect(ids)` names each of those tables `processed.<name>`. The links in `counted` are counted
+    again only if they no longer hold, since one stray value may then excuse them.
     """
     by_id, touched = {table.id: table for table in tables}, set(changed)
     choices = [choice for choice in _choices(by_id, declared) if _tables_of(choice) & touched]
     # When the best candidate is alone in its strength and the profiles prove it, no table needs to be opened.
-    known = [_proven(by_id, choice) for choice in choices]
+    known = [_proven(by_id, choice, counted) for choice in choices]
     open_choices = [choice for choice, found in zip(choices, known, strict=True) if not found]
-    counted = [
-        _choose(by_id, choice, partial(_measure, connection, by_id))
+    chosen = [
+        _choose(by_id, choice, partial(_measure, connection, by_id, counted))
         for connection, choice in with_connections(connect, open_choices, _tables_of)
     ]
-    found = [r for r in (*known, *counted) if r and {r.link.table, r.link.parent} & touched]
+    found = [r for r in (*known, *chosen) if r and {r.link.table, r.link.parent} & touched]
     return sorted(found, key=lambda r: (by_id[r.link.table].name, r.link.columns, by_id[r.link.parent].name))
 
 
@@ -61,22 +68,30 @@ def _tables_of(choice: Choice) -> set[int]:
     return {choice[0].link.table, *(candidate.link.parent for candidate in choice)}
 
 
-def _proven(tables: Tables, choice: Choice) -> Relationship | None:
+def _proven(tables: Tables, choice: Choice, counted: Counts) -> Relationship | None:
     best = choice[0]
-    known = known_containment(best.link, tables[best.link.table], tables[best.link.parent])
+    known = _known(tables, counted, best)
     alone = len(choice) == 1 or choice[1].strength < best.strength
     return _relationship(best, known) if known and alone else None
 
 
-def _measure(connection: Connection, tables: Tables, link: Link) -> Containment:
-    table, parent = tables[link.table], tables[link.parent]
-    return known_containment(link, table, parent) or count_containment(connection, link, table, parent)
+def _known(tables: Tables, counted: Counts, candidate: LinkCandidate) -> Containment | None:
+    link = candidate.link
+    if link in counted and _holds(tables, candidate, counted[link]):
+        return counted[link]
+    return known_containment(link, tables[link.table], tables[link.parent])
 
 
-def _choose(tables: Tables, choice: Choice, measure: Callable[[Link], Containment]) -> Relationship | None:
+def _measure(connection: Connection, tables: Tables, counted: Counts, candidate: LinkCandidate) -> Containment:
+    link = candidate.link
+    known = _known(tables, counted, candidate)
+    return known or count_containment(connection, link, tables[link.table], tables[link.parent])
+
+
+def _choose(tables: Tables, choice: Choice, measure: Callable[[LinkCandidate], Containment]) -> Relationship | None:
     """Among the strongest candidates that hold: the fewest orphans, then the smallest parent."""
     for _, equals in groupby(choice, key=lambda candidate: candidate.strength):
-        measured = [(candidate, measure(candidate.link)) for candidate in equals]
+        measured = [(candidate, measure(candidate)) for candidate in equals]
         holding = [_relationship(*pair) for pair in measured if _holds(tables, *pair)]
         if holding:
             return min(holding, key=lambda r: (r.orphans, tables[r.link.parent].profile.rows))

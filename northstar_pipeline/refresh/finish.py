@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from northstar_pipeline.catalog.graph import Graph
@@ -66,12 +67,17 @@ def _relate(
     workspace: Workspace, graph: Graph, tables: "Sequence[TableFacts]", changed: Collection[int]
 ) -> list[Relationship]:
     from northstar_pipeline.profiling.relationships import find_relationships
+    from northstar_pipeline.refresh.incremental.orphans import follow_orphans
 
     def connect(ids: Sequence[int]) -> AbstractContextManager[Connection]:
-        return workspace.lake.connect([workspace.input(graph.by_id[id_]) for id_ in ids])
+        return workspace.lake.connect([workspace.input(graph.by_id[id_]) for id_ in ids], trusted=True)
 
     declared = declared_links(graph, [graph.by_id[table.id] for table in tables])
-    return find_relationships(tables, [table.id for table in tables if table.id in changed], declared, connect)
+    counted = follow_orphans(workspace, graph, {table.id: table for table in tables}, changed)
+    found = find_relationships(
+        tables, [table.id for table in tables if table.id in changed], declared, connect, counted
+    )
+    return [replace(r, stamps=(graph.by_id[r.link.table].stamp_id, graph.by_id[r.link.parent].stamp_id)) for r in found]
 
 
 def _post_proposals(

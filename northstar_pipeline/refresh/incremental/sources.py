@@ -7,6 +7,7 @@ from functools import cache
 import duckdb
 from sqlglot import exp
 
+from northstar_pipeline.catalog.catalog import Catalog
 from northstar_pipeline.lake.snapshots import Contents
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.errors import SqlError
@@ -88,7 +89,10 @@ def find_sources(job: Job, recipe: Recipe) -> list[Source]:
     if (last.recipe, len(last.tables)) != (basis.recipe, len(basis.tables)):
         raise CannotFollowError("its query, a view that it reads, a setting or the form of an input changed")
     now = tables_of(job.inputs)
-    then = {name: _earlier(job, now[name], stamp_id) for name, stamp_id in zip(now, last.tables, strict=True)}
+    then = {
+        name: earlier_state(job.workspace.catalog, now[name], stamp_id)
+        for name, stamp_id in zip(now, last.tables, strict=True)
+    }
 
     @cache
     def reads() -> dict[str, frozenset[str]]:
@@ -103,10 +107,10 @@ def find_sources(job: Job, recipe: Recipe) -> list[Source]:
     ]
 
 
-def _earlier(job: Job, table: Dataset, stamp_id: str) -> Dataset:
+def earlier_state(catalog: Catalog, table: Dataset, stamp_id: str) -> Dataset:
+    """The table as it was published with this stamp. Raises CannotFollowError if that is no longer kept."""
     if table.stamp_id == stamp_id:
         return table
-    catalog = job.workspace.catalog
     number = catalog.publications.numbers([stamp_id]).get(table.id)
     publication = catalog.publications.find(table, number) if number else None
     # In a plan, `table` may be a candidate, and only the head's metadata file lists the snapshots.
