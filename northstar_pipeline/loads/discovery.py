@@ -53,14 +53,20 @@ def probe(source: SourceSettings, root: Path, key: str, state: LoadState) -> Loa
 
 
 def signature(source: SourceSettings, root: Path) -> dict[str, tuple[int, int]]:
-    """The size and the modification time, in nanoseconds, of each file that the source would load."""
+    """The `size_and_time` of each file that the source would load."""
     folder = Folder.of(source, root)
     found = {}
     for path in folder.files()[0]:
         # A file that was just removed, or a broken link, has no size to wait for.
         with suppress(OSError):
-            found[path] = status_of(folder.base / path)[:2]
+            found[path] = size_and_time(folder.base / path)
     return found
+
+
+def size_and_time(path: Path) -> tuple[int, int]:
+    """Return a file's size, and when it last changed or arrived, in nanoseconds. A copy may keep an old mtime."""
+    size, *times = status_of(path)
+    return size, max(times)
 
 
 def _is_same_database(settings: SourceSettings, root: Path, state: LoadState) -> bool:

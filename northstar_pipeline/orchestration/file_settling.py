@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from northstar_pipeline.loads.discovery import signature
+from northstar_pipeline.loads.discovery import signature, size_and_time
 from northstar_pipeline.loads.files.folder import FileKey, Folder
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.errors import SourceError
@@ -18,8 +18,8 @@ from northstar_pipeline.workspace.workspace import Workspace
 
 # A file counts as complete once it has stood still for this long.
 QUIET_SECONDS = 10
-# Its run is requested sooner, so that starting the run takes up the rest of the wait.
-REQUEST_SECONDS = 3
+# Its run is requested at the first tick after this, so that the run has started when the wait is over.
+REQUEST_SECONDS = 1
 # The wait for a file that a program still has open for writing. It ends, since some programs never close theirs.
 OPEN_SECONDS = 60
 
@@ -93,20 +93,19 @@ def files_of(workspace: Workspace, dataset: Dataset) -> list[Path]:
 def wait_until_complete(workspace: Workspace, dataset: Dataset) -> bool:
     """Waits until its files have stood still for `QUIET_SECONDS`. False if one changes meanwhile, or is still open."""
     before = _sizes_and_times(files_of(workspace, dataset))
-    ages = {path: abs(time.time() - modified) for path, (_, modified) in before.items()}
+    ages = {path: abs(time.time() - changed / 1e9) for path, (_, changed) in before.items()}
     if (youngest := min(ages.values(), default=QUIET_SECONDS)) < QUIET_SECONDS:
         time.sleep(QUIET_SECONDS - youngest)
     writing = _open_for_writing([path for path, age in ages.items() if age < OPEN_SECONDS])
     return not writing and _sizes_and_times(files_of(workspace, dataset)) == before
 
 
-def _sizes_and_times(paths: Iterable[Path]) -> dict[Path, tuple[int, float]]:
+def _sizes_and_times(paths: Iterable[Path]) -> dict[Path, tuple[int, int]]:
     found = {}
     for path in paths:
         # The load itself reports a file that it cannot reach.
         with suppress(OSError):
-            status = path.stat()
-            found[path] = status.st_size, status.st_mtime
+            found[path] = size_and_time(path)
     return found
 
 

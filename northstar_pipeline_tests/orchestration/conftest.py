@@ -1,8 +1,9 @@
-import os
+import time
+from types import SimpleNamespace
 
 import pytest
 
-from northstar_pipeline.orchestration import sensor
+from northstar_pipeline.orchestration import file_settling, sensor
 from northstar_pipeline_tests.support.dagster_site import Clock, DagsterSite
 
 
@@ -10,10 +11,10 @@ from northstar_pipeline_tests.support.dagster_site import Clock, DagsterSite
 def open_site(monkeypatch):
     clock, sites = Clock(), []
     monkeypatch.setattr(sensor, "time", clock)
+    # A run would wait for real, since the time at which a file arrived cannot be set back.
+    monkeypatch.setattr(file_settling, "time", SimpleNamespace(time=time.time, sleep=lambda seconds: None))
 
     def open_(ws):
-        for path in ws.data.iterdir():
-            os.utime(path, (clock.now - 3600, clock.now - 3600))
         sites.append(DagsterSite(ws, clock))
         return sites[-1]
 

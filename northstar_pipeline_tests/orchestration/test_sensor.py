@@ -52,7 +52,7 @@ def test_a_file_that_never_stops_growing_holds_back_no_other(site):
 def test_a_run_starts_while_its_file_settles_and_leaves_one_that_goes_on_growing(site, monkeypatch):
     def write(rows):
         site.ws.write("sales.csv", sales(rows))
-        os.utime(site.ws.data / "sales.csv", (site.clock.now - 1, site.clock.now - 1))
+        os.utime(site.ws.data / "sales.csv", (site.clock.now, site.clock.now))
 
     def run_while(request, meanwhile):
         def sleep(seconds):
@@ -60,7 +60,7 @@ def test_a_run_starts_while_its_file_settles_and_leaves_one_that_goes_on_growing
             meanwhile()
 
         monkeypatch.setattr(file_settling, "time", SimpleNamespace(time=site.clock.time, sleep=sleep))
-        return built(site.execute(request, files_are_old=False))
+        return built(site.execute(request))
 
     waits = []
     write(25)
@@ -69,7 +69,15 @@ def test_a_run_starts_while_its_file_settles_and_leaves_one_that_goes_on_growing
     assert site.ws.rows("FROM results.total") == [["20200.00"]]
     site.tick()
     assert run_while(site.tick(after=REQUEST_SECONDS), lambda: None) == CHAIN
-    assert waits == [QUIET_SECONDS - REQUEST_SECONDS - 1] * 2
+    assert waits == [QUIET_SECONDS - REQUEST_SECONDS] * 2
+
+
+def test_a_copy_that_keeps_an_old_time_waits_from_when_it_arrived(site, monkeypatch):
+    site.deliver("sales.csv", sales(25))
+    site.clock.now, waits = (site.ws.data / "sales.csv").stat().st_ctime + 2, []
+    monkeypatch.setattr(file_settling, "time", SimpleNamespace(time=site.clock.time, sleep=waits.append))
+    assert built(site.execute(site.tick())) == CHAIN
+    assert [round(seconds) for seconds in waits] == [QUIET_SECONDS - 2]
 
 
 def test_a_file_that_is_still_open_for_writing_waits_longer(site):

@@ -14,10 +14,10 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 class Clock:
-    """Stands in for the sensor's `time` module."""
+    """Stands in for the sensor's `time` module. It is ahead, so no file seems to have only just been written."""
 
     def __init__(self):
-        self.now = time.time()
+        self.now = time.time() + 3600
 
     def time(self):
         return self.now
@@ -58,9 +58,7 @@ class DagsterSite:
             asset_selection=set(request.asset_selection), asset_check_selection=None if checks is None else set(checks)
         )
 
-    def execute(self, request, *, files_are_old=True):
-        for path in self.ws.data.rglob("*") if files_are_old else ():
-            assert time.time() - path.stat().st_mtime > QUIET_SECONDS, "Write it with `deliver`."
+    def execute(self, request):
         config = {**request.run_config, **QUIET}
         return self.job_for(request).execute_in_process(config, self.instance, raise_on_error=False, tags=request.tags)
 
