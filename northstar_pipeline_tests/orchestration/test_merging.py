@@ -1,7 +1,5 @@
 """Northstar's assets inside a team's own definitions, on the team's own instance."""
 
-import os
-import time
 from pathlib import Path
 
 import dagster as dg
@@ -9,7 +7,7 @@ import pytest
 from dagster_duckdb import DuckDBResource
 
 from northstar_pipeline.definitions import build_definitions
-from northstar_pipeline.orchestration import active_runs, run_retention
+from northstar_pipeline.orchestration import active_runs, file_settling, run_retention
 from northstar_pipeline_tests.support.dagster_site import QUIET, names
 from northstar_pipeline_tests.support.workspace import Scratch, sales
 
@@ -69,7 +67,7 @@ def test_a_team_s_assets_run_before_and_after_ours_and_its_runs_are_left_alone(c
     assert chain.rows("SELECT count(*) FROM processed.sales") == [[30]]
 
     chain.write("sales.csv", sales(31))
-    os.utime(chain.data / "sales.csv", (time.time() - 4,) * 2)
+    monkeypatch.setattr(file_settling, "REQUEST_SECONDS", 0)
     repository = definitions.get_repository_def()
     context = dg.build_sensor_context(instance=instance, repository_def=repository)
     [request] = repository.get_sensor_def("keep_current").evaluate_tick(context).run_requests
