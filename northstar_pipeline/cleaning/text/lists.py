@@ -118,10 +118,11 @@ def _tokenize(sql: str) -> list[Token]:
     return Dialect.get_or_raise("duckdb").tokenize(sql)
 
 
-def _words(sql: str) -> list[str]:
-    return [
+@lru_cache(maxsize=256)
+def _words(sql: str) -> tuple[str, ...]:
+    return tuple(
         f"'{token.text}" if token.token_type is TokenType.STRING else token.text.lower() for token in _tokenize(sql)
-    ]
+    )
 
 
 def _below(remark: str, text: str) -> str:
