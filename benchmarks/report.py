@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from benchmarks.processes import Cost
+
 Row = Sequence[str]
+
+BESIDE_COPY = ("Plain copy", "First run", "CPU", "Peak memory")
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,12 @@ class Section:
 
 def beside(seconds: float, baseline: float) -> str:
     return f"{seconds:.2f} s ({seconds / baseline:.2f}×)"
+
+
+def beside_copy(run: Cost, copy: Cost) -> Row:
+    """The cells under `BESIDE_COPY`."""
+    times = beside(run.seconds, copy.seconds), beside(run.cpu_seconds, copy.cpu_seconds)
+    return f"{copy.seconds:.2f} s", *times, f"{run.peak_mib:,.0f} MiB"
 
 
 def conditions(arguments: Sequence[str]) -> str:

@@ -83,6 +83,10 @@ FEATURES = {
     "export-csv": _export("csv"),
     "export-jsonl": _export("jsonl", "(FORMAT json)"),
     "export-parquet": _export("parquet"),
+    # A sheet holds about a million rows, and DuckDB writes no workbook without an extension.
+    "export-xlsx": _Feature(
+        f"COPY (FROM {_FILE} LIMIT 100000) TO 'out.csv'", ["query", f"{_ALL} LIMIT 100000", "--output", "out.xlsx"]
+    ),
 }
 
 

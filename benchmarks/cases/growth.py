@@ -1,16 +1,17 @@
 """How a first run's time grows with the number of tables, and of columns."""
 
 from collections.abc import Callable
+from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.contenders import Floor
-from benchmarks.processes import Cost, tell, typical
-from benchmarks.report import Row, Section, Target
+from benchmarks.processes import Cost, helper, measure, tell, typical
+from benchmarks.report import BESIDE_COPY, Row, Section, Target, beside_copy
 from benchmarks.shop import Shop
 from benchmarks.workspace import Workspace, expect
 
 _TABLE_ROWS = 100
-_WIDE_ROWS = 1000
+_WIDE_ROWS = 50_000
 _SYLLABLES = ("ba", "de", "fi", "go", "ku", "la", "me", "ni", "po", "ru")
 # Each kind of untidy cell, by the type that it must end in.
 _CELLS: dict[str, Callable[[int], str]] = {
@@ -26,19 +27,21 @@ _LARGEST_RISE = 1.5
 def in_tables(folder: Path, most: int) -> Section:
     costs = {count: _load_tables(Workspace(folder / str(count)), count) for count in (most // 10, most)}
     title = f"Many tables of {_TABLE_ROWS} rows, relationship discovery included"
-    return Section(title, _figures("table", costs), [_rise("table", costs, most // 10, most)])
+    return Section(title, _figures(costs), [_rise("table", costs, most // 10, most)])
 
 
 def small_tables(folder: Path, count: int, orders: int) -> Section:
     floor = Floor(folder / "floor", Shop.write(folder / "data", orders).folder).first_run()
     cost = _load_tables(Workspace(folder / "tables"), count)
     target = Target.at_most(f"{count} tables", cost.seconds / floor.seconds, 4.5, f"× the floor at {orders:,} orders")
-    return Section(f"Small tables of {_TABLE_ROWS} rows", _figures("table", {count: cost}), [target])
+    return Section(f"Small tables of {_TABLE_ROWS} rows", _figures({count: cost}), [target])
 
 
 def in_columns(folder: Path, most: int, rounds: int) -> Section:
     sizes = (most // 10, most // 2, most)
-    runs = [{n: _load_columns(Workspace(folder / f"{n}-{turn}"), n) for n in sizes} for turn in range(rounds)]
+    files = {count: _write_columns(folder / str(count), count) for count in sizes}
+    copies = {count: measure(helper("trips", "copy", file), folder) for count, file in files.items()}
+    runs = [{n: _load_columns(Workspace(folder / f"{n}-{turn}"), files[n], n) for n in sizes} for turn in range(rounds)]
     costs = {count: typical(run[count] for run in runs) for count in sizes}
     few, some, _ = sizes
     # Start-up is most of a narrow table's time, and would hide a bend, so the two slopes are compared.
@@ -51,7 +54,8 @@ def in_columns(folder: Path, most: int, rounds: int) -> Section:
         late <= _LARGEST_RISE * early,
     )
     title = f"A wide table of {_WIDE_ROWS:,} rows, median of {rounds}"
-    return Section(title, _figures("column", costs), [_rise("column", costs, few, most), bend])
+    figures = [("Columns", *BESIDE_COPY), *((f"{n:,}", *beside_copy(costs[n], copies[n])) for n in sizes)]
+    return Section(title, figures, [_rise("column", costs, few, most), bend])
 
 
 def _load_tables(workspace: Workspace, count: int) -> Cost:
@@ -65,7 +69,8 @@ def _load_tables(workspace: Workspace, count: int) -> Cost:
         )
         link = f"{parent} ID" if parent in parents else "Quantity"
         workspace.write(f"data/{name}.csv", "\n".join([f"ID,{link},Day,Amount,Region", *rows, ""]))
-    cost = _first_run(workspace, f"{count:,} tables")
+    cost = workspace.run("data")
+    tell(f"{count:,} tables: {cost.seconds:.1f} s")
     links = {(link["table"], link["parent"]) for link in workspace.ask("relationships")["relationships"]}
     true = {(f"processed.{name}", f"processed.{parent}") for name, parent in parents.items() if parent in parents}
     expect("set of relationships missed or made up", links ^ true, set())
@@ -79,26 +84,33 @@ def _table_name(number: int) -> str:
     return "".join(_SYLLABLES[int(digit)] for digit in f"{number:04}")
 
 
-def _load_columns(workspace: Workspace, count: int) -> Cost:
-    types = [list(_CELLS)[position % len(_CELLS)] for position in range(count)]
-    header = ",".join(f"Field {position}" for position in range(count))
-    rows = (",".join(_CELLS[type_](row + place) for place, type_ in enumerate(types)) for row in range(_WIDE_ROWS))
-    workspace.write("data/wide.csv", "\n".join([header, *rows, ""]))
-    cost = _first_run(workspace, f"{count:,} columns")
+def _types(count: int) -> list[str]:
+    return list(islice(cycle(_CELLS), count))
+
+
+def _write_columns(folder: Path, count: int) -> Path:
+    cells = {type_: list(map(cell, range(_WIDE_ROWS + count))) for type_, cell in _CELLS.items()}
+    columns = [islice(cells[type_], place, place + _WIDE_ROWS) for place, type_ in enumerate(_types(count))]
+    folder.mkdir()
+    with (path := folder / "wide.csv").open("w") as file:
+        file.write(",".join(f"Field {place}" for place in range(count)) + "\n")
+        file.writelines(",".join(row) + "\n" for row in zip(*columns, strict=True))
+    return path
+
+
+def _load_columns(workspace: Workspace, file: Path, count: int) -> Cost:
+    workspace.root.mkdir()
+    cost = workspace.run(file)
+    tell(f"{count:,} columns: {cost.seconds:.1f} s")
     shown = workspace.ask("show", "processed.wide")
-    expect("rows and types", (shown["rows"], [column["type"] for column in shown["columns"]]), (_WIDE_ROWS, types))
+    found = shown["rows"], [column["type"] for column in shown["columns"]]
+    expect("rows and types", found, (_WIDE_ROWS, _types(count)))
     return cost
 
 
-def _first_run(workspace: Workspace, size: str) -> Cost:
-    cost = workspace.run("data")
-    tell(f"{size}: {cost.seconds:.1f} s")
-    return cost
-
-
-def _figures(unit: str, costs: dict[int, Cost]) -> list[Row]:
+def _figures(costs: dict[int, Cost]) -> list[Row]:
     return [
-        (f"{unit.capitalize()}s", "First run", f"Per {unit}", "Peak memory"),
+        ("Tables", "First run", "Per table", "Peak memory"),
         *(
             (f"{n:,}", f"{cost.seconds:.1f} s", f"{1000 * cost.seconds / n:.1f} ms", f"{cost.peak_mib:,.0f} MiB")
             for n, cost in costs.items()

@@ -12,7 +12,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from benchmarks.processes import helper, measure, output_of, tell
-from benchmarks.report import Row, Section, beside
+from benchmarks.report import BESIDE_COPY, Row, Section, beside, beside_copy
 from benchmarks.workspace import Workspace, expect
 from northstar_pipeline_tests.support.warehouses import SITES
 
@@ -23,16 +23,20 @@ _BY_VEHICLE = "SELECT vehicle, sum(fare) AS fares FROM processed.trips GROUP BY 
 
 @dataclass(frozen=True)
 class _Source:
-    """Where the table is written, and the URL that it is read from if that differs. `footer` is added to a file."""
+    """Where the table is written, and the URL that it is read from if that differs.
+
+    `title` and `footer` are added to a file after its plain copy, which could not read them.
+    """
 
     place: str
     url: str = ""
+    title: str = ""
     footer: str = ""
 
 
 @contextmanager
-def _file(name: str, folder: Path, scheme: str = "", footer: str = "") -> Iterator[_Source]:
-    yield _Source(f"{scheme}{folder / name}", footer=footer)
+def _file(name: str, folder: Path, scheme: str = "", **edges: str) -> Iterator[_Source]:
+    yield _Source(f"{scheme}{folder / name}", **edges)
 
 
 @contextmanager
@@ -58,6 +62,8 @@ def _api(folder: Path) -> Iterator[_Source]:
 
 SOURCES: dict[str, Callable[[Path], AbstractContextManager[_Source]]] = {
     **{kind: partial(_file, f"trips.{kind}") for kind in ("csv", "tsv", "csv.gz", "parquet", "json", "jsonl", "xlsx")},
+    "nested": partial(_file, "nested.jsonl"),
+    "title": partial(_file, "trips.csv", title="Trips on all lines\n\n"),
     "footer": partial(_file, "trips.csv", footer="\nSource: the operator's ticket machines\n"),
     **{kind: partial(_file, f"trips.{kind}", scheme=f"{kind}:///") for kind in ("sqlite", "duckdb")},
     "postgres": _postgres,
@@ -67,7 +73,7 @@ SOURCES: dict[str, Callable[[Path], AbstractContextManager[_Source]]] = {
 
 
 def sources(folder: Path, rows: int, kinds: Sequence[str]) -> Section:
-    heading = ("Source", "Plain copy", "First run", "CPU", "Peak memory", "Nothing changed")
+    heading = ("Source", *BESIDE_COPY, "Nothing changed")
     figures = [_source(folder / kind, kind, min(rows, _MOST_SHEET_ROWS) if kind == "xlsx" else rows) for kind in kinds]
     return Section(f"A table of {rows:,} rows, loaded, cleaned and profiled", [heading, *figures])
 
@@ -77,10 +83,9 @@ def _source(folder: Path, kind: str, rows: int) -> Row:
     workspace = Workspace(folder)
     with SOURCES[kind](folder / "data") as source:
         fares, url = output_of(helper("trips", "write", source.place, rows), folder).strip(), source.url or source.place
-        plain = measure(helper("trips", "copy", url), folder).seconds
-        if source.footer:
-            with Path(source.place).open("a") as file:
-                file.write(source.footer)
+        plain = measure(helper("trips", "copy", url), folder)
+        if source.title or source.footer:
+            _add_edges(source)
         os.environ["BENCH_SOURCE"] = url
         setting = "${BENCH_SOURCE}" if "@" in url else url
         workspace.write("northstar.toml", f'[sources.trips]\nurl = "{setting}"\n')
@@ -89,8 +94,16 @@ def _source(folder: Path, kind: str, rows: int) -> Row:
     expect(f"total from {kind}", workspace.rows(f"SELECT count(*), sum(fare) FROM {table}"), [[str(rows), fares]])
     tell(f"{kind}: {first.seconds:.1f} s")
     shutil.rmtree(folder)
-    usage = f"{first.cpu_seconds:.1f} s", f"{first.peak_mib:,.0f} MiB"
-    return kind, f"{plain:.2f} s", beside(first.seconds, plain), *usage, f"{idle.seconds:.2f} s"
+    return kind, *beside_copy(first, plain), f"{idle.seconds:.2f} s"
+
+
+def _add_edges(source: _Source) -> None:
+    path = Path(source.place)
+    with (bare := path.rename(path.with_name("bare"))).open() as records, path.open("w") as file:
+        file.write(source.title)
+        shutil.copyfileobj(records, file)
+        file.write(source.footer)
+    bare.unlink()
 
 
 def warehouses(folder: Path, rows: int, kinds: Sequence[str]) -> Section:

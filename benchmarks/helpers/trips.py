@@ -19,6 +19,10 @@ SELECT
     CAST(100 + hash(i, 5) % 9000 AS INTEGER) AS fare
 FROM range(1, {} + 1) AS numbers(i)
 """
+NESTED = """
+SELECT trip_id, day, fare, {{stop: origin, place: {{north: fare / 128, east: riders / 8}}}} AS origin, [vehicle] AS legs
+FROM ({})
+"""
 COLUMNS = "trip_id BIGINT PRIMARY KEY, origin TEXT, vehicle TEXT, day DATE, riders INTEGER, fare INTEGER"
 OPTIONS = {".tsv": "(DELIMITER '\t')", ".json": "(ARRAY true)", ".jsonl": "(FORMAT json)"}
 DRIVERS = {"sqlite": "sqlite", "postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql"}
@@ -45,7 +49,8 @@ def write(place, rows):
     elif path.suffix == ".xlsx":
         duckdb.sql(trips).pl().write_excel(path, worksheet="trips")
     else:
-        duckdb.execute(f"COPY ({trips}) TO '{path}' {OPTIONS.get(path.suffix, '')}")
+        shaped = NESTED.format(trips) if path.stem == "nested" else trips
+        duckdb.execute(f"COPY ({shaped}) TO '{path}' {OPTIONS.get(path.suffix, '')}")
     print(duckdb.execute(f"SELECT sum(fare) FROM ({trips})").fetchall()[0][0])
 
 
