@@ -45,10 +45,10 @@ def in_columns(folder: Path, most: int, rounds: int) -> Section:
     costs = {count: typical(run[count] for run in runs) for count in sizes}
     few, some, _ = sizes
     # Start-up is most of a narrow table's time, and would hide a bend, so the two slopes are compared.
-    early = (costs[some].seconds - costs[few].seconds) / (some - few)
-    late = (costs[most].seconds - costs[some].seconds) / (most - some)
+    early = (costs[some].cpu_seconds - costs[few].cpu_seconds) / (some - few)
+    late = (costs[most].cpu_seconds - costs[some].cpu_seconds) / (most - some)
     bend = Target(
-        f"Time per further column, {some:,} to {most:,}",
+        f"CPU time per further column, {some:,} to {most:,}",
         f"{1000 * late:.1f} ms, against {1000 * early:.1f} ms from {few:,} to {some:,}",
         f"at most {_LARGEST_RISE} × that",
         late <= _LARGEST_RISE * early,
