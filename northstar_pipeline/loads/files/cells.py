@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
+from itertools import zip_longest
 
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.model.wording import shortened
@@ -42,7 +42,7 @@ _MARKER = re.compile(
 _LONGEST_VALUE = 64
 
 
-class CellKind(Enum):
+class CellKind(IntEnum):
     EMPTY = auto()
     NUMBER = auto()
     DATE = auto()
@@ -87,12 +87,14 @@ def column_of(rows: Sequence[Row], index: int) -> list[str]:
 
 def column_kinds(rows: Sequence[Row]) -> list[CellKind]:
     """The kind of most of each column's filled cells."""
-    counts: list[Counter[CellKind]] = [Counter() for _ in range(max((len(row.cells) for row in rows), default=0))]
-    for row in rows:
-        for count, cell in zip(counts, row.cells, strict=False):
-            if cell and (kind := kind_of(cell)) is not CellKind.EMPTY:
-                count[kind] += 1
-    return [count.most_common(1)[0][0] if count else CellKind.EMPTY for count in counts]
+    return list(map(_usual_kind, zip_longest(*(row.cells for row in rows), fillvalue="")))
+
+
+def _usual_kind(cells: Sequence[str]) -> CellKind:
+    """Of two that are equally frequent, the one that comes first."""
+    kinds = list(map(kind_of, filter(None, cells)))
+    found = [kind for kind in (CellKind.TEXT, *VALUES) if kind in kinds]
+    return max(found, key=lambda kind: (kinds.count(kind), -kinds.index(kind)), default=CellKind.EMPTY)
 
 
 def filled(row: Row) -> list[str]:
