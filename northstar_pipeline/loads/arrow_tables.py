@@ -37,7 +37,8 @@ def storable(array: pa.Array) -> pa.Array:
     if isinstance(kind, pa.BaseExtensionType):
         return _as_text(array, str) if kind == pa.uuid() else storable(array.storage)
     if types.is_nested(kind):
-        return _as_text(array.cast(_readable(kind)), _nested_text(kind))
+        text = (lambda value: json_text(_with_objects(value, kind))) if _has_map(kind) else json_text
+        return _as_text(array.cast(_readable(kind)), text)
     if types.is_timestamp(kind):
         return _in_microseconds(array)
     if types.is_time(kind):
@@ -82,7 +83,8 @@ def _as_text(array: pa.Array, text: Callable[[Any], str]) -> pa.Array:
 
 
 def _clock_column(ticks: pa.Array, unit: str) -> pa.Array:
-    return _as_text(ticks, lambda count: clock_text(count, _FRACTION_DIGITS[unit]))
+    coded = ticks.dictionary_encode()
+    return _as_text(coded.dictionary, lambda count: clock_text(count, _FRACTION_DIGITS[unit])).take(coded.indices)
 
 
 def _readable(kind: pa.DataType) -> pa.DataType:
@@ -96,8 +98,8 @@ def _readable(kind: pa.DataType) -> pa.DataType:
     return pa.string() if getattr(kind, "unit", None) == "ns" else kind
 
 
-def _nested_text(kind: pa.DataType) -> Callable[[Any], str]:
-    return lambda value: json_text(_with_objects(value, kind))
+def _has_map(kind: pa.DataType) -> bool:
+    return types.is_map(kind) or any(_has_map(kind.field(index).type) for index in range(kind.num_fields))
 
 
 def _with_objects(value: Any, kind: pa.DataType) -> object:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from decimal import Decimal
 from json.encoder import encode_basestring
 from types import NoneType
@@ -47,6 +46,13 @@ def decode_quickly(text: str) -> Any:
     return jiter.from_json(text.encode(), catch_duplicate_keys=True, float_mode="decimal", cache_mode="keys")
 
 
+def _decode(text: str) -> object:
+    try:
+        return decode_quickly(text)
+    except ValueError:
+        return DECODER.decode(text)
+
+
 def too_deep() -> SourceError:
     return SourceError(f"its JSON is nested more than {MAX_NESTING} levels deep, which is the limit. Flatten it.")
 
@@ -61,7 +67,7 @@ def invalid_json(error: json.JSONDecodeError, lines_before: int = 0) -> SourceEr
 def parse_json(data: bytes) -> object:
     """The document, with `Decimal`s in place of floats."""
     try:
-        return DECODER.decode(data.decode(json.detect_encoding(data)))
+        return _decode(data.decode(json.detect_encoding(data)))
     except UnicodeDecodeError as error:
         raise SourceError(f"it is not valid JSON: byte {error.start} is not {error.encoding} text.") from None
     except json.JSONDecodeError as error:
@@ -72,14 +78,10 @@ def parse_json(data: bytes) -> object:
 
 def container_in(text: str) -> object:
     """The object or list that a cell holds as JSON text, or None if it holds a string that only looks like one."""
-    if not text.startswith(("{", "[")):
-        return None
     try:
-        return decode_quickly(text)
-    except ValueError:
-        with suppress(ValueError, RecursionError, SourceError):
-            return DECODER.decode(text)
-    return None
+        return _decode(text) if text.startswith(("{", "[")) else None
+    except (ValueError, RecursionError, SourceError):
+        return None
 
 
 def find_records(document: object, record_path: str | None) -> list[Any]:
