@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import Self
 
-from northstar_pipeline.loads.databases.source import anchored, sqlite_file
+from northstar_pipeline.loads.databases.source import anchored, database_file
 from northstar_pipeline.loads.files.folder import FileKey, Folder
 from northstar_pipeline.model.errors import SourceError
 from northstar_pipeline.model.settings import Settings
@@ -46,7 +46,7 @@ class AllowedFolders:
             folder = Folder.of(source, self.root)
             for path in folder.files()[0] if key is None else folder.paths_of(FileKey.parse(key)):
                 self._require(folder.base / path, f"The link {path}")
-        elif database := sqlite_file(anchored(source, self.root)):
+        elif database := database_file(anchored(source, self.root)):
             self._require(database, database.name)
 
     def _require(self, path: str | Path, title: str) -> Path:

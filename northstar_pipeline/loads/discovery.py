@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from northstar_pipeline.loads import remote
-from northstar_pipeline.loads.databases.source import anchored, sqlite_file
+from northstar_pipeline.loads.databases.source import anchored, database_file
 from northstar_pipeline.loads.files.fingerprints import (
     current_mark,
     database_marks,
@@ -70,10 +70,10 @@ def size_and_time(path: Path) -> tuple[int, int]:
 
 
 def _is_same_database(settings: SourceSettings, root: Path, state: LoadState) -> bool:
-    """Whether a SQLite file is unchanged. No other database can tell without being read."""
+    """Whether a SQLite or DuckDB file is unchanged. No other database can tell without being read."""
     if not state.files or state.settings_digest != digest_of([], settings):
         return False
-    return state.files == database_marks(sqlite_file(anchored(settings, root)))
+    return state.files == database_marks(database_file(anchored(settings, root)))
 
 
 def _idle_settings(source: SourceSettings, tables: Sequence[tuple[str, ...]]) -> tuple[str, ...]:

@@ -157,11 +157,12 @@ def test_an_export_never_lands_on_a_source_or_the_workspace(ws, tmp_path_factory
         database.execute("CREATE TABLE t (a)")
     for name, url in {"a": "data", "b": "globbed/**/sales_*.csv", "c": "sqlite:///shop.db", "d": "${UNSET}"}.items():
         ws.configure(f'[sources.{name}]\nurl = "{url}"')
+    ws.configure('[sources.e]\nurl = "duckdb:///shop.duckdb"')
     monkeypatch.chdir(ws.root)
     refused = [
         *("data/orders.csv", "data/new.parquet", "globbed/../data/new.xlsx", "globbed/2024/sales_1.csv", "shop.db"),
         *(outside / "shortcut" / "new.csv", outside / "linked" / "b.csv", outside / "lone.csv"),
-        *("northstar.toml", "sql/a.sql", ".northstar/catalog.db"),
+        *("northstar.toml", "sql/a.sql", ".northstar/catalog.db", "shop.duckdb"),
     ]
     with ws.caller() as caller:
         for path in refused:

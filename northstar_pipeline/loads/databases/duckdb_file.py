@@ -22,6 +22,7 @@ _PRIMARY_KEY = """
     SELECT unnest(constraint_column_names) FROM duckdb_constraints()
     WHERE constraint_type = 'PRIMARY KEY' AND schema_name || '.' || table_name = ?
 """
+_VIEWS = "FROM duckdb_views() WHERE database_name = 'source' AND schema_name || '.' || view_name = ?"
 _BATCH_ROWS = 65_536
 # Arrow has no integer this wide, and the lake has no nanoseconds.
 _AS_TEXT = ("HUGEINT", "UHUGEINT", "TIMESTAMP_NS")
@@ -52,7 +53,8 @@ def _table(connection: duckdb.DuckDBPyConnection, url: str, key: str) -> Iterato
         described = zip(declared, selected, empty.schema.types, strict=True)
         columns = (SelectedColumn(column, type_name, sql, kind) for (column, type_name), sql, kind in described)
         primary_key = tuple(column for (column,) in connection.execute(_PRIMARY_KEY, [key]).fetchall())
-        yield _Table(name, tuple(columns), primary_key, (), connection)
+        is_view = bool(connection.execute(_VIEWS, [key]).fetchall())
+        yield _Table(name, tuple(columns), primary_key, (), connection, is_view)
 
 
 def _selected(column: str, type_name: str) -> str:
@@ -68,7 +70,12 @@ def _selected(column: str, type_name: str) -> str:
 @dataclass(frozen=True)
 class _Table(DatabaseTable):
     connection: duckdb.DuckDBPyConnection = field(repr=False)
+    is_view: bool
     dialect = "duckdb"
+
+    @property
+    def is_stored(self) -> bool:
+        return not self.is_view
 
     @property
     def checksum(self) -> str:

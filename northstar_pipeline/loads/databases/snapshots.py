@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from northstar_pipeline.loads.databases.source import snapshot, sqlite_file
+from northstar_pipeline.loads.databases.source import database_file, snapshot
 from northstar_pipeline.loads.files.fingerprints import database_marks
 from northstar_pipeline.model.errors import PassingError
 from northstar_pipeline.model.loads import FileMark
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Snapshot:
     """A database as it was when the first of its tables was asked for."""
 
-    # SQLite's files as they were just before that.
+    # A database file's marks as they were just before that.
     marks: tuple[FileMark, ...] = ()
     # The connection was lost after a table had been read, so later tables are from a later moment.
     is_second: bool = False
@@ -33,7 +33,7 @@ class Snapshot:
     def table(self, source: SourceSettings, key: str) -> Iterator["DatabaseTable"]:
         with self._lock:
             if self._open is None:
-                self.marks = database_marks(sqlite_file(source))
+                self.marks = database_marks(database_file(source))
                 self._open = self._connection.enter_context(snapshot(source))
             try:
                 with self._open(key) as table:

@@ -39,9 +39,10 @@ def snapshot(source: SourceSettings) -> AbstractContextManager["OpenTable"]:
     return _reader(url).snapshot(url)
 
 
-def sqlite_file(source: SourceSettings) -> Path | None:
+def database_file(source: SourceSettings) -> Path | None:
+    """The file of a SQLite or DuckDB source."""
     url = expand(source.url)
-    return sqlite_path(url) if scheme_of(url) == "sqlite" else None
+    return sqlite_path(url) if scheme_of(url) in _FILE_READERS else None
 
 
 def anchored(source: SourceSettings, workspace: Path) -> SourceSettings:

@@ -119,11 +119,11 @@ def count_lines(path: Path) -> int | None:
 
 
 def database_marks(path: Path | None) -> tuple[FileMark, ...]:
-    """The sizes and times of a SQLite file and its write-ahead log. Empty while they are too fresh to trust."""
+    """The sizes and times of a database file and its write-ahead log. Empty while too fresh to trust."""
     if path is None:
         return ()
     marks = []
-    for file in (real := path.resolve(), real.with_name(f"{real.name}-wal")):
+    for file in (real := path.resolve(), Path(f"{real}-wal"), Path(f"{real}.wal")):
         # Readers leave an empty log behind.
         with suppress(FileNotFoundError):
             size, modified, changed = status_of(file)

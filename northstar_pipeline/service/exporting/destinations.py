@@ -5,12 +5,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from northstar_pipeline.catalog.settings_file import FILE_NAME
-from northstar_pipeline.loads.databases.address import sqlite_path
+from northstar_pipeline.loads.databases.source import database_file
 from northstar_pipeline.loads.files.folder import Folder
 from northstar_pipeline.loads.files.formats import format_of
-from northstar_pipeline.model.database_url import scheme_of
 from northstar_pipeline.model.errors import SettingsError, SourceError, TargetError
-from northstar_pipeline.model.secrets import expand
 from northstar_pipeline.model.source_settings import SourceSettings
 from northstar_pipeline.workspace import sql_files
 from northstar_pipeline.workspace.workspace import Workspace
@@ -34,8 +32,8 @@ def require_free_path(workspace: Workspace, path: Path) -> None:
 def _is_database(source: SourceSettings, root: Path, path: Path) -> bool:
     # A source whose URL cannot be read here names no file.
     with suppress(SettingsError, SourceError):
-        if scheme_of(url := expand(source.url)) == "sqlite":
-            return any(_below(Path(f"{root / sqlite_path(url)}{end}"), path) == () for end in ("", "-wal", "-journal"))
+        if file := database_file(source):
+            return any(_below(Path(f"{root / file}{end}"), path) == () for end in ("", "-wal", "-journal", ".wal"))
     return False
 
 

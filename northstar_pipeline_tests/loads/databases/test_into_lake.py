@@ -2,6 +2,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from decimal import Decimal
 
+import duckdb
 import pytest
 
 from northstar_pipeline.loads import remote_loads
@@ -218,6 +219,24 @@ def test_a_sqlite_file_that_did_not_change_is_not_read(sqlite, loader, monkeypat
     assert is_known("t") and not is_known("v")
     sqlite.run("INSERT INTO t VALUES (zeroblob(9000))")
     assert not is_known("t")
+
+
+def test_a_duckdb_file_that_did_not_change_is_not_read(loader, monkeypatch):
+    monkeypatch.setattr(fingerprints, "_SETTLED_NS", -1)
+    with duckdb.connect(loader.root / "shop.duckdb") as shop:
+        shop.execute("CREATE TABLE t (id INTEGER); CREATE VIEW v AS SELECT * FROM t")
+    loader.configure(url="duckdb:///shop.duckdb")
+
+    def is_known(key):
+        return probe(loader.source, loader.root, key, loader.state(key)) is not None
+
+    assert loader.load("main.t") and loader.load("main.v")
+    assert is_known("main.t") and not is_known("main.v")
+    with duckdb.connect(loader.root / "shop.duckdb") as shop:
+        shop.execute("INSERT INTO t VALUES (1)")
+        # So far the row is only in the write-ahead log.
+        assert not is_known("main.t")
+    assert not is_known("main.t")
 
 
 def test_a_fault_midway_keeps_the_old_rows(sqlite, loader):
