@@ -411,6 +411,12 @@ def test_years_that_may_be_a_century_earlier_stay_text_until_a_setting_settles_t
     assert later.values["opened"] == [datetime(1941, 7, 31), datetime(2021, 3, 1, 10, 30)]
 
 
+def test_an_early_birth_that_arrives_later_is_in_the_last_century(cleaner):
+    built = cleaner.load({"born": ["7/31/85", "3/1/97"]}).build()
+    later = cleaner.load({"born": ["7/31/85", "3/1/97", "7/31/62"]}).refresh(built)
+    assert (later.audit.passed, later.values["born"][2]) == (True, date(1962, 7, 31))
+
+
 def test_a_query_may_choose_a_century_only_where_it_is_open(cleaner):
     query = "SELECT CAST(strptime({0}, '%d/%m/%y') - INTERVAL {1} YEAR AS DATE) AS {0} FROM raw.t"
     assert cleaner.load({"seen": ["25/11/63", "22/2/64"]}).propose(query.format("seen", 100)).audit.passed

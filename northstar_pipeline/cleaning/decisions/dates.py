@@ -134,7 +134,7 @@ def _in_its_century(cells: Cells, context: Context, format_: ColumnFormat, lates
     setting = context.settings.conventions(context.table, cells.name).first_year
     first_year = {"earlier": 1930, "later": 1969}.get(context.answer(topic) or "", setting)
     is_late = latest >= FIRST_DOUBTFUL_YEAR
-    if first_year == 1930 or (first_year is None and is_late and identifiers.names_birth(cells.name)):
+    if first_year == 1930 or (first_year is None and identifiers.names_birth(cells.name)):
         return Decision(replace(format_, date=from_1930(format_.date)))
     if first_year or not is_late or identifiers.names_future(cells.name):
         return Decision(format_)
