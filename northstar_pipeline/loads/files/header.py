@@ -210,7 +210,8 @@ def _shape(cell: str) -> str:
 
 def _is_styled_alike(row: Row, body: Sequence[Row]) -> bool:
     """A header's names share one use of capitals. Those of a record differ, each as its own column does."""
-    styles = [{(c.isupper(), c[:1].isupper()) for c in column_of([row, *body], i)} for i in range(len(row.cells))]
+    cased = [i for i, cell in enumerate(row.cells) if cell.lower() != cell.upper()]
+    styles = [{(c.isupper(), c[:1].isupper()) for c in column_of([row, *body], i)} for i in cased]
     if len(body) < 3 or any(len(own) > 1 for own in styles):
         return False
     # Over codes such as FR and DE, NY has their length and ISO does not.

@@ -58,7 +58,8 @@ class SheetFacts:
     """
 
     values: dict[int, dict[int, str | date]] = field(default_factory=dict)
-    uncalculated: list[str] = field(default_factory=list)
+    # The name of each such cell, by row and column.
+    uncalculated: dict[tuple[int, int], str] = field(default_factory=dict)
     hidden_rows: list[int] = field(default_factory=list)
     # Text with its superscripts shown, by row and column.
     superscripts: dict[tuple[int, int], str] = field(default_factory=dict)
@@ -101,7 +102,8 @@ def inspect_sheet(archive: ZipFile, name: str, raised: Mapping[int, str]) -> She
         if b"hidden=" in chunk:
             facts.hidden_rows += map(int, _HIDDEN_ROW.findall(chunk))
         if b"f>" in chunk or b"f " in chunk:
-            facts.uncalculated += [(letters + row).decode() for letters, row in _UNCALCULATED.findall(chunk)]
+            for letters, row in _UNCALCULATED.findall(chunk):
+                facts.uncalculated[int(row), _column_number(letters)] = (letters + row).decode()
     # This span is quick to find, and too large if anything: it takes in cells that only have a format.
     if height * max(map(_column_number, columns), default=0) > _largest_span(count):
         _check_filled_span(archive, name)

@@ -73,6 +73,8 @@ class Sheet:
     merges: list[tuple[int, int]]
     # The type of each column's cells within some lines.
     column_types: Callable[[range], tuple[str, ...]]
+    # The name of each formula that has no saved result, by line and column.
+    uncalculated: Mapping[tuple[int, int], str]
 
 
 class Workbook:
@@ -99,15 +101,17 @@ class Workbook:
 
     def read(self, name: str) -> Sheet:
         sheet, facts = self._open(name, xlsx_superscripts(self._archive) if self._archive else None)
-        notes = _uncalculated_notes(facts.uncalculated) + _hidden_notes(facts.hidden_rows)
+        notes = _uncalculated_notes(list(facts.uncalculated.values())) + _hidden_notes(facts.hidden_rows)
         shown = self._shown_cells(name, facts)
         if shown is None:
             notes += ("Its fonts could not be read, so a footnote's raised digit may have joined a number.",)
         corrections: dict[int, dict[int, str]] = defaultdict(dict)
+        first = 1 + (sheet.start[1] if sheet.start else 0)
         for (line, column), text in (shown or {}).items():
-            corrections[line][column - 1 - (sheet.start[1] if sheet.start else 0)] = text
+            corrections[line][column - first] = text
         merges = _spread_labels(sheet, corrections)
-        return Sheet(_rows(sheet, facts), notes, dict(corrections), merges, partial(_column_types, sheet))
+        formulas = {(line, column - first): cell for (line, column), cell in facts.uncalculated.items()}
+        return Sheet(_rows(sheet, facts), notes, dict(corrections), merges, partial(_column_types, sheet), formulas)
 
     def _shown_cells(self, name: str, facts: SheetFacts) -> Cells | None:
         if self._archive is None:

@@ -84,6 +84,14 @@ def test_a_new_table_waits_where_its_header_may_be_a_record(loader, text, answer
     assert (len(loader.rows("t.csv")), loader.state("t.csv").questions) == (rows, ())
 
 
-def test_a_name_over_codes_of_another_length_is_a_header(reader):
-    reading, rows = reader.read("ISO,Capital\nFR,Paris\nIT,Rome\nNO,Oslo\n")
-    assert (reading.headers, len(rows), reading.questions) == (("ISO", "Capital"), 3, ())
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ISO,Capital\nFR,Paris\nIT,Rome\nNO,Oslo\n",
+        "Stop,Route,\nBank,Central,\nOval,Northern,\nAngel,Northern,\n",
+        "駅,Route\n東京,Chuo\n上野,Ginza\n品川,Keikyu\n",
+    ],
+)
+def test_a_header_of_plain_words_raises_no_question(reader, text):
+    reading, rows = reader.read(text)
+    assert (len(rows), reading.questions) == (3, ())

@@ -10,7 +10,7 @@ import xlwt
 
 from northstar_pipeline.loads import limits
 from northstar_pipeline.loads.files import workbook
-from northstar_pipeline.model.errors import SourceError
+from northstar_pipeline.model.errors import QuestionError, SourceError
 
 ROWS = [["id"], [1], [2]]
 
@@ -54,6 +54,22 @@ def test_a_table_away_from_the_corner_keeps_the_sheets_row_numbers(loader):
     cells = {"C3": "x", "D3": "y", "C4": "a", "D4": "b", "C5": 1, "D5": "#N/A", "C6": 2, "D6": "=C6*2"}
     assert loader.read("t.xlsx", xlsx(A=cells), header_row=4) == (["a", "b"], [["1", "#N/A"], ["2", None]])
     assert "(D6) have no saved result" in loader.state("t.xlsx").notes[0]
+
+
+def test_a_formula_with_no_result_among_numbers_stops_the_load(loader):
+    loader.write("t.xlsx", xlsx(A=[["item", "price"], ["pen", 4], ["ink", "=B2*2"], ["pad", 7]]))
+    with pytest.raises(QuestionError, match=r"no saved result \(B3\), so a sum would be short"):
+        loader.load("t.xlsx")
+    loader.answer("formulas", "empty")
+    loader.load("t.xlsx")
+    assert loader.table("t.xlsx")[1] == [["pen", "4"], ["ink", None], ["pad", "7"]]
+
+
+@pytest.mark.parametrize("label", ["Total", "Sum", None])
+def test_a_total_or_a_whole_column_of_formulas_with_no_result_stops_nothing(loader, label):
+    rows = [[f"item {n}", n * n, f"=B{n}*2"] for n in range(2, 6)]
+    _, loaded = loader.read("t.xlsx", xlsx(A=[["item", "price", "double"], *rows, [label, "=SUM(B2:B5)"]]))
+    assert sum(int(price or 0) for _, price, _ in loaded) == 54
 
 
 def test_xls(loader):
