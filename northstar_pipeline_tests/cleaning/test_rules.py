@@ -7,6 +7,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from northstar_pipeline.cleaning import rules
+from northstar_pipeline.cleaning.types import common_type
 from northstar_pipeline.lake.connection import LakeConnection
 from northstar_pipeline.model.cleaning import Cleaning
 from northstar_pipeline.queries.parsing import called_name, parse
@@ -388,7 +389,7 @@ def test_retype_rewrites_only_its_columns(cleaner):
     ],
 )
 def test_common_type(a, b, common):
-    assert rules.common_type(a, b) == rules.common_type(b, a) == common
+    assert common_type(a, b) == common_type(b, a) == common
 
 
 def test_an_unchanged_copy_changes_nothing_and_is_not_called_dirtied(cleaner):
