@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from northstar_pipeline_tests.support.model_server import ModelServer
+from northstar_pipeline_tests.support.seaweed import seaweed_server
 from northstar_pipeline_tests.support.workspace import Scratch, sales
 
 # The developer's own workspace and model must not leak into a test.
@@ -17,6 +19,20 @@ gc.set_threshold(200_000)
 def ws(tmp_path):
     """An empty folder for a workspace."""
     return Scratch(tmp_path / "ws")
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted model. Ask for it before a web app, which reads the environment when it starts."""
+    with ModelServer() as server:
+        server.install(monkeypatch)
+        yield server
+
+
+@pytest.fixture(scope="module")
+def seaweed():
+    with seaweed_server() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -3,14 +3,6 @@ import pytest
 from northstar_pipeline.agent.briefs import TableBrief
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.tables import Column, Rows
-from northstar_pipeline_tests.support.model_server import ModelServer
-
-
-@pytest.fixture
-def model(monkeypatch):
-    with ModelServer() as server:
-        server.install(monkeypatch)
-        yield server
 
 
 @pytest.fixture

@@ -223,7 +223,7 @@ def test_a_kill_at_any_step_leaves_the_old_table_or_the_new_one(tmp_path, clock,
         for number in range(3):
             state = State(("id", "n"), ({"id": number, "n": 1}, {"id": 9, "n": number}), None)
             keep = set(list(history.states)[-1:])
-            with history.lake.connect([], history.table.dataset) as connection:
+            with history.lake.connect([], history.table.dataset, trusted=True) as connection:
                 published = connection.stage(values_sql(state.columns, state.rows)).publish(Stamp("old"), keep)
             history.settle(published, state, keep)
         clock.hours_ahead += 2

@@ -20,16 +20,6 @@ from northstar_pipeline_tests.support.servers import free_port, postgres_server
 servers = pytest.mark.servers
 
 
-@pytest.fixture(scope="module")
-def seaweed():
-    from northstar_pipeline_tests.support.seaweed import ENVIRONMENT, seaweed_server
-
-    with pytest.MonkeyPatch.context() as patch, seaweed_server() as server:
-        for name, value in ENVIRONMENT.items():
-            patch.setenv(name, value)
-        yield server
-
-
 @pytest.fixture(scope="module", params=["s3", "rest"])
 def settings(request, seaweed):
     if request.param == "s3":

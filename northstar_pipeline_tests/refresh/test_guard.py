@@ -152,13 +152,19 @@ def test_an_edit_that_makes_a_join_repeat_further_down_is_warned_of(shop):
     assert ("results.by_manager", "unusual_change", False) in alerts(shop)
 
 
-@pytest.fixture
-def with_view(shop):
+@pytest.fixture(scope="module")
+def built_with_view(built, tmp_path_factory):
+    shop = Scratch(shutil.copytree(built, tmp_path_factory.mktemp("view") / "shop"))
     shop("drop", "results.by_manager", "--yes")
     shop.create("results.joined", f"SELECT manager, amount AS revenue FROM {JOINED}", "--view")
     shop.create("results.on_top", "SELECT revenue FROM results.joined", "--view")
     shop.create("results.total", "SELECT sum(revenue) AS revenue FROM results.joined")
-    return shop
+    return shop.root
+
+
+@pytest.fixture
+def with_view(built_with_view, tmp_path):
+    return Scratch(shutil.copytree(built_with_view, tmp_path / "shop"))
 
 
 def test_a_view_cannot_be_read_while_its_join_newly_repeats_rows(with_view):

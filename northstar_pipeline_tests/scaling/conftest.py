@@ -3,7 +3,7 @@ import uuid
 import pytest
 import tomlkit
 
-from northstar_pipeline_tests.support.seaweed import ENVIRONMENT, seaweed_server
+from northstar_pipeline_tests.support.seaweed import seaweed_server
 from northstar_pipeline_tests.support.servers import connect_postgres, postgres_server
 
 
@@ -15,9 +15,7 @@ def postgres():
 
 @pytest.fixture(scope="package")
 def seaweed():
-    with pytest.MonkeyPatch.context() as patch, seaweed_server() as server:
-        for name, value in ENVIRONMENT.items():
-            patch.setenv(name, value)
+    with seaweed_server() as server:
         yield server
 
 

@@ -1,6 +1,7 @@
 """Rules that are queries: accepted values, foreign keys, totals that reconcile, and any query."""
 
 import json
+import shutil
 
 import pytest
 
@@ -27,15 +28,20 @@ def open_alerts(ws):
     return [alert["message"] for alert in ws("alerts")["alerts"] if not alert["resolved"]]
 
 
-@pytest.fixture
-def shop(tmp_path):
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
     """The rule of results.orders reads results.customers, which is built from it."""
-    ws = Scratch(tmp_path)
+    ws = Scratch(tmp_path_factory.mktemp("rules"))
     write(ws, [1, 2, 3], [1, 2, 2])
     ws.write_sql("results.orders", f"-- northstar: rule = {FOREIGN_KEY.format('results.customers')}\n{ORDERS}")
     ws.write_sql("results.customers", CUSTOMERS)
     ws.start("--apply")
-    return ws
+    return ws.root
+
+
+@pytest.fixture
+def shop(built, tmp_path):
+    return Scratch(shutil.copytree(built, tmp_path / "shop"))
 
 
 def test_a_parent_below_its_child_blocks_only_true_orphans(shop):

@@ -55,7 +55,7 @@ class Site:
 
     def rows(self, sql):
         inputs = [self.workspace.input(self[str(ref)]) for ref in analyse(sql).refs]
-        with self.workspace.lake.connect(inputs) as connection:
+        with self.workspace.lake.connect(inputs, trusted=True) as connection:
             return connection.fetch(sql).rows
 
     def check(self, name, *, in_order=False):
@@ -68,7 +68,7 @@ class Site:
     def _load(self, name, stage):
         job = pin_inputs(Run(self.workspace), self[name])
         own = [self.workspace.input(job.dataset)] if job.dataset.published else []
-        with self.workspace.lake.connect(own, job.dataset) as connection:
+        with self.workspace.lake.connect(own, job.dataset, trusted=True) as connection:
             candidate = compare(job, Candidate.of(connection, stage(connection)))
             self.workspace.lake.derived.save(job.dataset.name, candidate.stamp_id, candidate.derived)
             publish(job, candidate, time.monotonic())

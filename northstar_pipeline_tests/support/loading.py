@@ -62,9 +62,9 @@ class Loader:
         return self.datasets[key].published.stamp.load
 
     def query(self, key, sql):
-        """`sql` names the table as {}."""
+        """`sql` names the table as {}. A trusted connection is quicker, since its database is used again."""
         target = self.datasets[key]
-        with self.lake.connect([Input(target.name.ref, target)]) as connection:
+        with self.lake.connect([Input(target.name.ref, target)], trusted=True) as connection:
             return connection.fetch(sql.format(target.name.ref.sql())).rows
 
     def table(self, key):

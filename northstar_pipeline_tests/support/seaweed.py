@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from northstar_pipeline.model.lake_settings import S3Settings
 from northstar_pipeline_tests.support.servers import find_program, free_port
 
 ACCESS_KEY = "northstar-tests"
 SECRET_KEY = "not-a-real-secret-key"
-# Set these while a lake uses the server.
-ENVIRONMENT = {"TEST_S3_SECRET": SECRET_KEY, "AWS_EC2_METADATA_DISABLED": "true"}
 _REGION = "us-east-1"
 _START_SECONDS = 120
 
@@ -61,7 +61,9 @@ def seaweed_server():
         f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
     }
     ports["s3.port.iceberg"] = free_port()
-    with tempfile.TemporaryDirectory(prefix="seaweed-") as name:
+    with tempfile.TemporaryDirectory(prefix="seaweed-") as name, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TEST_S3_SECRET", SECRET_KEY)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         folder = Path(name)
         keys = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
         admin = {"name": "admin", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}

@@ -79,16 +79,6 @@ def test_a_workspace_from_another_disk_goes_on_and_one_from_another_machine_may_
     assert (identity["id"] in owner_of(original).former) is goes_on
 
 
-@pytest.fixture(scope="module")
-def seaweed():
-    from northstar_pipeline_tests.support.seaweed import ENVIRONMENT, seaweed_server
-
-    with pytest.MonkeyPatch.context() as patch, seaweed_server() as server:
-        for name, value in ENVIRONMENT.items():
-            patch.setenv(name, value)
-        yield server
-
-
 @pytest.mark.servers
 @pytest.mark.parametrize("kind", ["copy in a bucket", "clone in a REST catalog"])
 def test_a_remote_lake_is_written_by_one_workspace(original, seaweed, kind):

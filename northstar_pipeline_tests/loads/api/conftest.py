@@ -58,6 +58,13 @@ def serve(tmp_path):
 
 
 @pytest.fixture(autouse=True)
+def no_certificates(monkeypatch, tmp_path):
+    """Each client would otherwise read every public authority's certificate, which takes longer than most tests."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+
+
+@pytest.fixture(autouse=True)
 def pauses(monkeypatch):
     taken = []
     monkeypatch.setattr(retries, "sleep", taken.append)

@@ -20,16 +20,6 @@ ROWS = """
     FROM range(6)"""
 
 
-@pytest.fixture(scope="module")
-def seaweed():
-    from northstar_pipeline_tests.support.seaweed import ENVIRONMENT, seaweed_server
-
-    with pytest.MonkeyPatch.context() as patch, seaweed_server() as server:
-        for name, value in ENVIRONMENT.items():
-            patch.setenv(name, value)
-        yield server
-
-
 def spark_on(lake, cluster, tmp_path, **more):
     settings = small_settings(cluster.url, conf={"spark.executorEnv.AWS_EC2_METADATA_DISABLED": "true"}, **more)
     return SparkLake(lake, settings, Limits(), tmp_path / "spark.log")
