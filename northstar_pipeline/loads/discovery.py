@@ -7,8 +7,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from northstar_pipeline.loads import remote
-from northstar_pipeline.loads.databases.source import anchored, database_file
+from northstar_pipeline.loads.databases.source import anchored, database_file, table_keys
 from northstar_pipeline.loads.files.fingerprints import (
     current_mark,
     database_marks,
@@ -27,19 +26,31 @@ def list_tables(source: SourceSettings, root: Path, known: Mapping[str, LoadStat
     """List a source's tables, of which two may have one name. `known` holds the last state of each, by key."""
     if source.is_files:
         listing = list_files(replace(Folder.of(source, root), known=known), known)
-        found = [(table, FileKey.parse(table.key).aliases) for table in listing.tables]
+    elif source.is_api:
+        # Its one table has no name of its own, and takes the source's.
+        listing = Listing((SourceTable(key="records", name=""),))
     else:
-        listing = Listing(tuple(remote.table_keys(source, root)))
-        found = [(table, remote.aliases(table.key)) for table in listing.tables]
+        listing = Listing(tuple(table_keys(anchored(source, root))))
+    found = [(table, table_aliases(source, table.key)) for table in listing.tables]
     named = [(table, SourceTable(table.key, _name(source, table, aliases))) for table, aliases in found]
     picked = [table for own, table in named if _is_picked(source, own, table.name)]
     return Listing(tuple(picked), _idle_settings(source, [aliases for _, aliases in found]) + listing.passed_over)
 
 
+def table_aliases(source: SourceSettings, key: str) -> tuple[str, ...]:
+    """Return what settings may call a table, the most exact last. A database's may go without its schema."""
+    return FileKey.parse(key).aliases if source.is_files else (key.rpartition(".")[2], key)
+
+
+def table_settings(source: SourceSettings, key: str) -> SourceSettings:
+    """Return the source's settings with those of one table laid over them."""
+    return source.for_table(*table_aliases(source, key))
+
+
 def probe(source: SourceSettings, root: Path, key: str, state: LoadState) -> LoadState | None:
     """None when the table must be read again. Otherwise its state, with the files' present sizes and times."""
     if not source.is_files:
-        return state if _is_same_database(source.for_table(*remote.aliases(key)), root, state) else None
+        return state if _is_same_database(table_settings(source, key), root, state) else None
     folder, file_key = Folder.of(source, root), FileKey.parse(key)
     if folder.paths_of(file_key) != [mark.path for mark in state.files]:
         return None

@@ -25,13 +25,12 @@ _SECOND_SNAPSHOT = (
 )
 
 
-def load_api(target: LoadTarget, key: str) -> Loaded | LoadState:
+def load_api(target: LoadTarget) -> Loaded | LoadState:
     from northstar_pipeline.loads.api import source as api
 
     title, scratch = f"The API behind {target.dataset.name}", target.connection.scratch
     since = _since(target, title)
-    with api.extract(target.settings, key, scratch, since) as extract:
-        reading = replace(read_extract(title, extract, scratch), sparse=True)
+    reading = replace(read_extract(title, api.extract(target.settings, scratch, since), scratch), sparse=True)
     with blamed_on(title):
         reading = without_excluded(reading, target.settings)
     digest = digest_of(fingerprint(reading, target.connection), target.settings)

@@ -7,9 +7,9 @@ from pathlib import Path
 from northstar_pipeline.lake.connection import LakeConnection
 from northstar_pipeline.lake.failures import storage_errors
 from northstar_pipeline.lake.layout import LOAD_DATE
-from northstar_pipeline.loads import remote
 from northstar_pipeline.loads.databases.snapshots import Snapshots
 from northstar_pipeline.loads.databases.source import anchored
+from northstar_pipeline.loads.discovery import table_settings
 from northstar_pipeline.loads.file_loads import load_file
 from northstar_pipeline.loads.files.folder import Folder
 from northstar_pipeline.loads.files.table import FileTable
@@ -59,10 +59,10 @@ def _load(target: LoadTarget, root: Path, snapshots: Snapshots | None) -> Loaded
             return replace(same, files=files.marks)
         with files.held_still():
             return _pruned(target, load_file(target, files) if files.key.path else load_set(target, files))
-    settings = source.for_table(*remote.aliases(key))
-    if remote.is_api(settings):
+    settings = table_settings(source, key)
+    if settings.is_api:
         target = replace(target, settings=settings)
-        return _pruned(target, load_api(target, key))
+        return _pruned(target, load_api(target))
     settings = anchored(settings, root)
     with closing(Snapshots()) as own:
         return load_database(replace(target, settings=settings), key, (snapshots or own).of(settings))

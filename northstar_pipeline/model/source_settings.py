@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from northstar_pipeline.model.api_settings import ApiSettings
 from northstar_pipeline.model.names import DEFAULT_PROJECT
 from northstar_pipeline.model.naming import normalize_name
+from northstar_pipeline.model.secrets import expand
 from northstar_pipeline.model.sections import Section
 
 
@@ -96,6 +97,10 @@ class SourceSettings(ReadSettings):
     """Keeps its files to the folders under `[web]`. The web app sets this on the sources that it adds."""
     table: dict[str, TableSettings] = Field(default_factory=dict)
     api: ApiSettings = Field(default_factory=ApiSettings)
+
+    @property
+    def is_api(self) -> bool:
+        return not self.is_files and expand(self.url).lower().startswith(("http://", "https://"))
 
     @property
     def is_files(self) -> bool:

@@ -9,6 +9,7 @@ from northstar_pipeline.changes.compare import Change
 from northstar_pipeline.changes.guard.joins import REPEATING_JOIN, UNMATCHED_JOIN, judge_joins, last_counts, subject_of
 from northstar_pipeline.changes.guard.judge import judge
 from northstar_pipeline.changes.joins import measure_joins
+from northstar_pipeline.loads.discovery import table_settings
 from northstar_pipeline.model.changes import GUARD_CHECK, ChangeSummary, JoinCount, Verdict
 from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.datasets import Dataset
@@ -217,10 +218,7 @@ def _only_warns(workspace: Workspace, dataset: Dataset) -> bool:
         return bool(inputs) and all(_only_warns(workspace, source) for source in inputs)
     if not kind.reads_source:
         return settings.warehouses[dataset.name.warehouse].guard == "warn"
-    from northstar_pipeline.loads import remote
-    from northstar_pipeline.loads.files.folder import FileKey
-
     source, key = settings.sources.get(dataset.source or ""), dataset.source_key or ""
     if source is None:
         return False
-    return source.for_table(*(FileKey.parse(key).aliases if source.is_files else remote.aliases(key))).guard == "warn"
+    return table_settings(source, key).guard == "warn"

@@ -9,7 +9,6 @@ from typing import Any
 from northstar_pipeline.access.visibility import require_admin
 from northstar_pipeline.catalog import settings_file
 from northstar_pipeline.loads.confinement import AllowedFolders
-from northstar_pipeline.loads.remote import is_api
 from northstar_pipeline.model.database_url import CONNECT_SECONDS, DatabaseUrl
 from northstar_pipeline.model.datasets import Schedule
 from northstar_pipeline.model.errors import NorthstarError, SettingsError, SourceError
@@ -204,7 +203,7 @@ def _contents(caller: Caller, use: Use, name: str, endpoint: Endpoint, *, confin
 
 def _source_contents(caller: Caller, source: SourceSettings) -> Contents:
     with _redacted():
-        if not source.is_files and is_api(source):
+        if source.is_api:
             return _first_page(source)
         return Contents(source_tables.offered_tables(caller, source))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from northstar_pipeline.access.visibility import Visibility, require_admin
 from northstar_pipeline.catalog import settings_file
 from northstar_pipeline.catalog.catalog import Catalog
+from northstar_pipeline.loads.discovery import table_aliases
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.errors import NotFoundError
 from northstar_pipeline.model.naming import normalize_name
@@ -101,11 +102,6 @@ def _lost_values(catalog: Catalog, dataset: Dataset) -> tuple[Question, ...]:
 
 def _entry_title(source: SourceSettings, dataset: Dataset) -> str:
     """The table's most exact name in the settings, so that the answer reaches no other table."""
-    from northstar_pipeline.loads import remote
-    from northstar_pipeline.loads.files.folder import FileKey
-
-    key = dataset.source_key or ""
-    aliases = FileKey.parse(key).aliases if source.is_files else remote.aliases(key)
-    exact = aliases[-1]
+    exact = table_aliases(source, dataset.source_key or "")[-1]
     titles = (title for title in (exact, source.prefixed(exact), normalize_name(exact)) if title in source.table)
     return next(titles, exact)

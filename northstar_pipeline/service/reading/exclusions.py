@@ -1,6 +1,7 @@
 """Which columns of a load's earlier publications its `exclude_columns` names today."""
 
 from northstar_pipeline.catalog.graph import Graph
+from northstar_pipeline.loads.discovery import table_settings
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.loads import SourceColumn
 from northstar_pipeline.model.publications import Publication
@@ -9,16 +10,14 @@ from northstar_pipeline.model.settings import Settings
 
 def excluded_at_source(settings: Settings, graph: Graph, load: Dataset, publication: Publication) -> set[str]:
     """JSON text that was loaded under other settings counts too, since an excluded key may lie at any depth."""
-    from northstar_pipeline.loads import remote
     from northstar_pipeline.loads.exclusions import is_excluded
-    from northstar_pipeline.loads.files.folder import FileKey
 
     # The table of a nested list is read by the settings of the table that holds the list.
     top = next((found for found in (load, *graph.ancestors(load)) if not found.refs), load)
     source, key = settings.sources.get(top.source or ""), top.source_key or ""
     if source is None or top.refs:
         return set()
-    own = source.for_table(*(FileKey.parse(key).aliases if source.is_files else remote.aliases(key)))
+    own = table_settings(source, key)
     if not own.exclude_columns:
         return set()
     then = publication.published.stamp.load

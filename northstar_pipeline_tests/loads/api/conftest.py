@@ -49,9 +49,7 @@ def serve(tmp_path):
 
     def load(url, since=None, record_path=None, **api):
         settings = SourceSettings(url=url, record_path=record_path, api=api)
-        [table] = source.table_keys(settings)
-        with source.extract(settings, table.key, tmp_path / "scratch", since) as found:
-            return found.batches.read_all().to_pylist()
+        return source.extract(settings, tmp_path / "scratch", since).batches.read_all().to_pylist()
 
     with ExitStack() as stack:
         yield start
