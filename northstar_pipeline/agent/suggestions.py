@@ -18,7 +18,7 @@ class Suggestion:
 
 @dataclass(frozen=True)
 class SuggestionResult:
-    """Without a `suggestion`, `problems` says why."""
+    """How a request to the model ended. Without a `suggestion`, `problems` says why."""
 
     suggestion: Suggestion | None
     usage: ModelUsage

@@ -29,7 +29,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Since:
+class LastCounts:
     """The same query's last counts, and the rows that each lake table has lost and gained since, if any."""
 
     counts: Sequence[JoinCount]
@@ -37,7 +37,7 @@ class Since:
 
 
 def measure_joins(
-    connection: Connection, sql: str, since: Since | None = None, uncounted: list[str] | None = None
+    connection: Connection, sql: str, since: LastCounts | None = None, uncounted: list[str] | None = None
 ) -> tuple[JoinCount, ...]:
     """One count for each join on a condition, in any part of the query. The connection must read the query's inputs.
 
@@ -70,7 +70,7 @@ class _Join:
         self._columns: dict[int, list[str]] = {}
         self._read: dict[str, dict[str, str]] = {_LEFT: {}, _RIGHT: {}}
 
-    def count(self, since: Since | None) -> JoinCount | None:
+    def count(self, since: LastCounts | None) -> JoinCount | None:
         join, last = self._join, len(self._items) - 1
         if {join.kind, join.method} & _UNCOUNTED or not isinstance(join.this, exp.Table | exp.Subquery):
             return None
@@ -101,7 +101,7 @@ class _Join:
             table, other, written, rows, repeated, unmatched, join.side not in ("LEFT", "FULL"), other_repeated
         )
 
-    def _followed(self, last: JoinCount, since: Since, counting: str) -> JoinCount | None:
+    def _followed(self, last: JoinCount, since: LastCounts, counting: str) -> JoinCount | None:
         """Update the last count from the first table's changed rows, if nothing else moved. `other_repeated` stays."""
         first, joins = self._items[0], [*self._earlier, self._join]
         parts = [first, *joins, *self._ctes, *filter(None, [self._select.args.get("where")])]

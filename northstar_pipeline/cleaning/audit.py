@@ -74,7 +74,7 @@ def audit(
 
 
 @dataclass(frozen=True)
-class _Lacking:
+class _OutdatedFormats:
     """The rules-written columns that an audit refuses, and the formats of those that have become dirty."""
 
     too_narrow: list[str] = field(default_factory=list)
@@ -104,11 +104,11 @@ class _Auditor:
         changed = result.cleaning.sql != cleaning.sql
         return replace(result, note=" ".join(filter(None, (dropped, added, room, late))) if changed else None)
 
-    def attempt(self, cleaning: Cleaning) -> tuple[Audit, _Lacking]:
+    def attempt(self, cleaning: Cleaning) -> tuple[Audit, _OutdatedFormats]:
         try:
             return self._run(cleaning, read_structure(self.connection, self.raw, cleaning.sql))
         except RefusedError as refusal:
-            return Audit(cleaning, _in_order(refusal.checks), failure_label=Label.SQL_ERROR), _Lacking()
+            return Audit(cleaning, _in_order(refusal.checks), failure_label=Label.SQL_ERROR), _OutdatedFormats()
         except SqlError as error:
             # The engine's words may quote a cell.
             moved = diagnose(self.connection, self.raw, cleaning, self.settings).unreadable
@@ -116,9 +116,9 @@ class _Auditor:
             step = "" if self.refresh else " Use TRY_CAST and try_strptime."
             failed = CheckResult("runs", False, f"The query fails on the data{where}.{step}", (str(error),))
             label = Label.UPSTREAM_CHANGE if self.refresh and moved else Label.SQL_ERROR
-            return Audit(cleaning, (failed,), failure_label=label), _Lacking()
+            return Audit(cleaning, (failed,), failure_label=label), _OutdatedFormats()
 
-    def _run(self, cleaning: Cleaning, structure: Structure) -> tuple[Audit, _Lacking]:
+    def _run(self, cleaning: Cleaning, structure: Structure) -> tuple[Audit, _OutdatedFormats]:
         staged, storable = self._staged(structure.query.text)
         learned = learn(self.connection, self.raw, cleaning, self.settings, structure, refresh=self.refresh)
         columns = probes(self.raw, structure, learned.formats, cleaning.waivers)
@@ -141,7 +141,7 @@ class _Auditor:
             cell_counts=cell_counts(found.measures, learned.dirtied),
         )
         dirtied = {name: format_ for name, format_ in learned.dirtied.items() if name in cleaning.formats}
-        return result, _Lacking([probe.name for probe in found.faulty if probe.gated], dirtied)
+        return result, _OutdatedFormats([probe.name for probe in found.faulty if probe.gated], dirtied)
 
     def _staged(self, sql: str) -> tuple[Staged | None, CheckResult]:
         try:

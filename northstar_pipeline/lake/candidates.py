@@ -19,9 +19,8 @@ from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 
 from northstar_pipeline.lake.layout import Layout
-from northstar_pipeline.lake.locations import is_remote
 from northstar_pipeline.lake.snapshots import Contents, TableFile
-from northstar_pipeline.lake.storage import Disk, LakeIO
+from northstar_pipeline.lake.storage import Disk, LakeIO, is_remote
 from northstar_pipeline.model.datasets import Published, Stamp
 from northstar_pipeline.model.errors import DependencyError
 

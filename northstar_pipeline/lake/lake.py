@@ -18,7 +18,6 @@ from northstar_pipeline.lake.engine import Connector, Engines, confine
 from northstar_pipeline.lake.expiry import expire
 from northstar_pipeline.lake.failures import Budget, engine_errors, storage_errors
 from northstar_pipeline.lake.folders import TableFolder, file_name
-from northstar_pipeline.lake.locations import is_remote
 from northstar_pipeline.lake.scans import scan_paths
 from northstar_pipeline.lake.snapshots import (
     Contents,
@@ -28,7 +27,7 @@ from northstar_pipeline.lake.snapshots import (
     read_contents,
     read_metadata,
 )
-from northstar_pipeline.lake.storage import LakeIO
+from northstar_pipeline.lake.storage import LakeIO, is_remote
 from northstar_pipeline.lake.sweeping import remove_orphans
 from northstar_pipeline.lake.tables import Tables
 from northstar_pipeline.lake.types import refuse_repeats, stored_columns

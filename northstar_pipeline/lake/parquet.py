@@ -41,7 +41,7 @@ def conformed_sql(source: str, columns: Sequence[Column], layout: Layout) -> str
 
 
 def write_files(engine: DuckDBPyConnection, query: str, layout: Layout, folder: Path) -> tuple[TableFile, ...]:
-    """`query` has the layout's columns. Its rows keep their order, unless they are split into partitions."""
+    """Write a query that has the layout's columns. Its rows keep their order, unless they are partitioned."""
     folder.mkdir()
     dated = layout.partition_source
     if dated is not None and not layout.is_by_load_date:

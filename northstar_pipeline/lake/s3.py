@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-from northstar_pipeline.lake.locations import is_remote
+from northstar_pipeline.lake.storage import is_remote
 from northstar_pipeline.model.errors import MissingExtraError
 
 try:

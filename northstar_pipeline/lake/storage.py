@@ -8,8 +8,11 @@ from typing import IO, Any, Protocol
 
 from pyiceberg.io import FileIO, InputFile, InputStream, OutputFile, OutputStream
 
-from northstar_pipeline.lake.locations import is_remote
 from northstar_pipeline.model.errors import SettingsError
+
+
+def is_remote(location: str) -> bool:
+    return location.startswith(("s3://", "s3a://"))
 
 
 class FileStore(Protocol):

@@ -22,8 +22,8 @@ from pyiceberg.table.snapshots import Snapshot
 
 from northstar_pipeline.lake import folders
 from northstar_pipeline.lake.folders import FolderIO, OwnFile, TableFolder, file_name, metadata_versions, own_files
-from northstar_pipeline.lake.locations import is_remote
 from northstar_pipeline.lake.snapshots import UNREADABLE, is_own, last_sequence, lineage_of, live_entries, sequence_of
+from northstar_pipeline.lake.storage import is_remote
 
 
 def sweep(folder: TableFolder, table: Table, grace_seconds: float, recorded: str | None) -> None:

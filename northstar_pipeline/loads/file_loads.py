@@ -10,7 +10,7 @@ from northstar_pipeline.loads.merge import count, matching
 from northstar_pipeline.loads.missing_rows import Coverage
 from northstar_pipeline.loads.named_table import NamedTable
 from northstar_pipeline.loads.series import LEAST_FILES, series_name, series_question
-from northstar_pipeline.loads.target import Loaded, LoadTarget, Whole
+from northstar_pipeline.loads.target import Loaded, LoadTarget, StagedReplacement
 from northstar_pipeline.loads.writing import stage_rows
 from northstar_pipeline.model.errors import QuestionError, SqlError
 from northstar_pipeline.model.loads import LoadState
@@ -57,7 +57,7 @@ def check_last_lines(target: LoadTarget, files: FileTable) -> None:
             )
 
 
-def _in_place(target: LoadTarget, files: FileTable) -> tuple[NamedTable, Whole] | None:
+def _in_place(target: LoadTarget, files: FileTable) -> tuple[NamedTable, StagedReplacement] | None:
     """Stages a regular CSV file in one pass. On any doubt the careful reader takes over, and names the fault."""
     path, connection = files.key.path, target.connection
     if not target.reads_in_place:

@@ -18,7 +18,7 @@ from northstar_pipeline.loads.reading import Reading, blamed_on
 from northstar_pipeline.loads.series import oldest_first
 from northstar_pipeline.loads.set_checks import check_overlap, check_renames, with_answered_names
 from northstar_pipeline.loads.set_members import Members, with_findings, with_header_remarks, with_remarks
-from northstar_pipeline.loads.target import Loaded, LoadTarget, Whole
+from northstar_pipeline.loads.target import Loaded, LoadTarget, StagedReplacement
 from northstar_pipeline.loads.writing import stage_rows
 from northstar_pipeline.model.errors import SqlError
 from northstar_pipeline.model.loads import DECIMAL_COMMA_COLUMN, FILE_COLUMN, FilePart, LoadState
@@ -82,7 +82,7 @@ class _SetLoad:
             return stage_rows(target, table, state, coverage)
         staged = self._staged(read, table, kept)
         table = replace(table, sql=staged.rows)
-        whole: Whole | None = staged
+        whole: StagedReplacement | None = staged
         if key := self._identity(table):
             if table.primary_key and not target.settings.cursor:
                 check_key(table.title, table.sql, key, connection, within=[FILE_COLUMN])
@@ -185,7 +185,7 @@ class _SetLoad:
         parts |= {path: with_header_remarks(parts[path], readings[path], names[path], headers) for path in names}
         return _Files(combined, parts, names, unproven, frozenset(grown))
 
-    def _staged(self, read: _Files, table: NamedTable, kept: int, *, plain: bool = False) -> Whole:
+    def _staged(self, read: _Files, table: NamedTable, kept: int, *, plain: bool = False) -> StagedReplacement:
         """Stages the rows, and proves that the files that were read in place lost no line."""
         try:
             whole = self.target.stage_whole(table, partitioned=not plain)

@@ -32,7 +32,7 @@ class Loaded:
 
 
 @dataclass(frozen=True)
-class Whole:
+class StagedReplacement:
     """A source's rows, staged in place of all that the table holds. `rows` selects them again."""
 
     staged: LakeStaged
@@ -151,11 +151,11 @@ class LoadTarget:
         still = {name for name in self.earlier.excluded if is_excluded(self.settings, name)}
         return tuple(sorted(still | excluded_columns(self.earlier.columns, self.settings)))
 
-    def stage_whole(self, table: NamedTable, *, partitioned: bool = True) -> Whole:
+    def stage_whole(self, table: NamedTable, *, partitioned: bool = True) -> StagedReplacement:
         names = ", ".join(table.selected)
         if self.settings.cursor:
             staged = self.connection.stage(f"SELECT *, {LOADED_TODAY} FROM ({table.sql})", partition_by=LOAD_DATE)
-            return Whole(staged, f"SELECT {names} FROM {staged.relation}")
+            return StagedReplacement(staged, f"SELECT {names} FROM {staged.relation}")
         plan = plan_partitions(table, self.settings.partition_by if partitioned else "", self.connection)
         staged = self.connection.stage(plan.sql, partition_by=plan.by)
-        return Whole(staged, f"SELECT {names} FROM {staged.relation}", plan.column, plan.notes)
+        return StagedReplacement(staged, f"SELECT {names} FROM {staged.relation}", plan.column, plan.notes)

@@ -11,7 +11,7 @@ from northstar_pipeline.loads.merge import compare, count, listed, stage_differe
 from northstar_pipeline.loads.missing_rows import Coverage
 from northstar_pipeline.loads.named_table import NamedTable
 from northstar_pipeline.loads.protections import check_shrinkage, how_to_reload
-from northstar_pipeline.loads.target import Loaded, LoadTarget, Whole
+from northstar_pipeline.loads.target import Loaded, LoadTarget, StagedReplacement
 from northstar_pipeline.model.errors import RefusedLoadError, WayOut
 from northstar_pipeline.model.loads import Cursor, LoadState, SourceColumn
 from northstar_pipeline.model.tables import Column
@@ -25,7 +25,7 @@ def stage_rows(
     table: NamedTable,
     state: LoadState,
     coverage: Coverage,
-    whole: Whole | None = None,
+    whole: StagedReplacement | None = None,
     let_go: int = 0,
 ) -> Loaded:
     """Stage a table's rows. `whole` has them if they were staged already. `let_go` rows leave by a person's answer."""
@@ -49,7 +49,9 @@ def stage_rows(
     return loaded
 
 
-def _with_checked_key(target: LoadTarget, table: NamedTable, whole: Whole | None) -> tuple[NamedTable, Whole | None]:
+def _with_checked_key(
+    target: LoadTarget, table: NamedTable, whole: StagedReplacement | None
+) -> tuple[NamedTable, StagedReplacement | None]:
     """Under a cursor, a key may repeat with another cursor value, as the versions in a log of changes do."""
     connection, key = target.connection, table.primary_key
     if not target.settings.cursor:
@@ -71,7 +73,7 @@ def _with_checked_key(target: LoadTarget, table: NamedTable, whole: Whole | None
     return table, None
 
 
-def _replaced(target: LoadTarget, table: NamedTable, state: LoadState, whole: Whole) -> Loaded:
+def _replaced(target: LoadTarget, table: NamedTable, state: LoadState, whole: StagedReplacement) -> Loaded:
     state, staged = target.described(table, state), whole.staged
     if wanted := target.settings.cursor:
         cursor = table.column("cursor", wanted)

@@ -45,7 +45,7 @@ class Assessment:
 
 @dataclass(frozen=True)
 class SavedCandidate:
-    """`name` sums up what it was made from, and `requested` is the query that it was asked for.
+    """A saved candidate. `name` sums up what it was made from, and `requested` is the query that was asked for.
 
     Only the lake saves rows, so `published.candidate` is None for a view and for a table in a warehouse.
     """

@@ -135,7 +135,7 @@ class Declarations:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`id` is 0 until the catalog holds it. `pending` is a version that was applied and is not published yet."""
+    """A table or view. `id` is 0 until the catalog holds it. `pending` is a version that waits to be published."""
 
     id: int
     name: DatasetName

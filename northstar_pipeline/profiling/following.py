@@ -29,7 +29,7 @@ def follow_profile(
         return None
     lost, gained = (_ranges(scan, fields) for scan in (removed, added))
     sides = list(zip(fields, earlier.columns, lost, gained, strict=True))
-    if any(_is_news(field, old, new, added.rows) for field, old, _, new in sides):
+    if any(_needs_new_profile(field, old, new, added.rows) for field, old, _, new in sides):
         return None
     # Where a least or a greatest value left, only the other rows can tell the next.
     shrunk = [
@@ -78,7 +78,7 @@ def _may_be_mended(profile: Profile) -> bool:
     return not profile.keys and any(c.distinct >= _NEARLY_UNIQUE * profile.rows for c in profile.columns)
 
 
-def _is_news(field: Field, old: ColumnProfile, new: ColumnProfile, added: int) -> bool:
+def _needs_new_profile(field: Field, old: ColumnProfile, new: ColumnProfile, added: int) -> bool:
     """Whether an empty column got values, or a number lies far outside the range so far."""
     if not old.distinct:
         return new.nulls < added

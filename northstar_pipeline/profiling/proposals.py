@@ -62,16 +62,16 @@ def propose(
         if relationship.link.parent in by_id:
             links[relationship.link.table].append(relationship)
     chosen = [by_id[table] for table in focus if table in by_id and by_id[table].profile.rows > 1]
-    chosen.sort(key=lambda table: (-_promise(table, links[table.id]), -table.profile.rows, table.name))
+    chosen.sort(key=lambda table: (-_rank(table, links[table.id]), -table.profile.rows, table.name))
     unique: dict[str, ProposedQuery] = {}
-    for _, equals in groupby(chosen[:_MOST_PROPOSALS], key=lambda table: _promise(table, links[table.id])):
+    for _, equals in groupby(chosen[:_MOST_PROPOSALS], key=lambda table: _rank(table, links[table.id])):
         turns = zip_longest(*(islice(_drafts(table, links[table.id], by_id), _MOST_PER_TABLE) for table in equals))
         for proposal in filter(None, chain.from_iterable(turns)):
             unique.setdefault(proposal.name, proposal)
     return list(unique.values())[:_MOST_PROPOSALS]
 
 
-def _promise(table: TableFacts, links: Sequence[Relationship]) -> int:
+def _rank(table: TableFacts, links: Sequence[Relationship]) -> int:
     """Tables of dated, measured events come first."""
     dated = bool(column_roles.dates(table)) or _holds_lines(table)
     return 2 * bool(_sums(table, _references(links))) + dated

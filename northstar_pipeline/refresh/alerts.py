@@ -54,7 +54,11 @@ _WARNING_LABELS = {
 def post_failure(workspace: Workspace, dataset: Dataset, label: Label, message: str) -> None:
     """Post a failure, unless it is the open one: only counts and quoted values differ, or a platform's wording."""
     standing = _open(workspace, dataset, Topic.FAILURE)
-    alike = (a for a in standing if label is Label.PLATFORM_ERROR or _gist(a.message) == _gist(message))
+    alike = (
+        a
+        for a in standing
+        if label is Label.PLATFORM_ERROR or _without_particulars(a.message) == _without_particulars(message)
+    )
     if not any(alert.label is label for alert in alike):
         _resolve(workspace, dataset, standing)
         _post(workspace, dataset, Topic.FAILURE, label, message)
@@ -85,7 +89,7 @@ def open_subjects(workspace: Workspace, dataset: Dataset, topic: Topic) -> set[s
     return {alert.topic.partition(":")[2] for alert in _open(workspace, dataset, topic)}
 
 
-def _gist(message: str) -> str:
+def _without_particulars(message: str) -> str:
     return _PARTICULARS.sub("", message)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from northstar_pipeline.changes.guard.joins import last_counts
-from northstar_pipeline.changes.joins import Since, measure_joins
+from northstar_pipeline.changes.joins import LastCounts, measure_joins
 from northstar_pipeline.model.changes import JoinCount
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.inputs import Input
@@ -58,12 +58,12 @@ def views_among(workspace: Workspace, datasets: Sequence[Dataset]) -> Iterator[D
             yield from views_among(workspace, inputs_of(workspace, view))
 
 
-def _since_last_count(job: Job, candidate: Candidate) -> Since | None:
+def _since_last_count(job: Job, candidate: Candidate) -> LastCounts | None:
     if candidate.input_changes is None:
         return None
     head = job.workspace.catalog.publications.head(job.dataset)
     changes = {ref: (delta.removed, delta.added) for ref, delta in candidate.input_changes.items()}
-    return Since(head.change.joins, changes) if head and head.change else None
+    return LastCounts(head.change.joins, changes) if head and head.change else None
 
 
 def _as_it_was(workspace: Workspace, source: Input, number: int) -> Input:

@@ -29,7 +29,7 @@ _ORDINARY_DELETES = 0.2
 _LOSSES = ("missing_rows", "missing_group")
 
 
-class _Maker(Enum):
+class _Author(Enum):
     PERSON = auto()
     SOURCE = auto()
 
@@ -39,9 +39,9 @@ def guarded(job: Job, candidate: Candidate, change: Change) -> Candidate:
     if not kinds.is_guarded(job.dataset):
         return candidate
     history, uncounted = _history(job), list[str]()
-    makers = _makers(job, history[-1]) if history else {_Maker.PERSON} if job.is_edit else set()
+    makers = _authors(job, history[-1]) if history else {_Author.PERSON} if job.is_edit else set()
     joins = () if job.restores else count_joins(job, candidate, uncounted)
-    summary = replace(change.summary, joins=joins, is_edit=_Maker.PERSON in makers)
+    summary = replace(change.summary, joins=joins, is_edit=_Author.PERSON in makers)
     earlier = earlier_counts(job, joins, history)
     is_judged = history and not job.restores
     verdicts = (
@@ -81,14 +81,14 @@ def _reads_a_source(job: Job) -> bool:
 
 
 def with_view_joins_judged(job: Job, candidate: Candidate) -> Candidate:
-    """A view is held while a join newly repeats rows. Where a person caused or allowed that, it has an alert."""
+    """Hold a view while a join newly repeats rows. Where a person caused or allowed that, it gets an alert."""
     workspace, view, history = job.workspace, job.dataset, _history(job)
     if not (view.view and job.goal is Goal.PUBLISH and job.definition):
         return candidate
     joins = measure_joins(candidate.connection, job.definition.sql)
     earlier = earlier_counts(job, joins, history)
     found = [verdict for verdict in judge_joins(joins, earlier, history) if verdict.rule == REPEATING_JOIN]
-    verdicts = _verdicts(job, None, found, history, _makers(job, history[-1])) if found else []
+    verdicts = _verdicts(job, None, found, history, _authors(job, history[-1])) if found else []
     holds = tuple(verdict for verdict in verdicts if verdict.holds)
     subjects = {v.column for v in verdicts if not v.holds} | alerts.open_subjects(workspace, view, Topic.REPEATING)
     warnings = {
@@ -113,7 +113,11 @@ def _join_verdicts(
 
 
 def _verdicts(
-    job: Job, change: Change | None, verdicts: list[Verdict], history: Sequence[Publication], makers: Collection[_Maker]
+    job: Job,
+    change: Change | None,
+    verdicts: list[Verdict],
+    history: Sequence[Publication],
+    makers: Collection[_Author],
 ) -> list[Verdict]:
     """Add the verdicts on a table's `change` to those on its joins, and decide which of them hold.
 
@@ -121,7 +125,7 @@ def _verdicts(
     """
     workspace, inputs = job.workspace, [source.dataset for source in job.inputs]
     held = workspace.catalog.candidates.held(job.dataset)
-    has_moved = held is not None or _Maker.SOURCE in makers or not makers
+    has_moved = held is not None or _Author.SOURCE in makers or not makers
     if job.is_edit and not has_moved:
         return []
     if change and has_moved and _reads_a_source(job):
@@ -130,9 +134,9 @@ def _verdicts(
         verdicts = [
             replace(v, holds=False) if v.rule in _LOSSES and (v.size or 0) < _ORDINARY_DELETES else v for v in verdicts
         ]
-    if _Maker.PERSON in makers:
+    if _Author.PERSON in makers:
         still = {(verdict.rule, verdict.column) for verdict in held.assessment.holds} if held else set()
-        if _Maker.SOURCE in makers and not job.is_edit:
+        if _Author.SOURCE in makers and not job.is_edit:
             still |= {(verdict.rule, verdict.column) for verdict in verdicts if verdict.rule == REPEATING_JOIN}
         verdicts = [replace(v, holds=v.holds and (v.rule, v.column) in still) for v in verdicts]
         if change and held and held.published.stamp.inputs == job.input_stamps:
@@ -172,9 +176,9 @@ def _warnings(
     return warnings
 
 
-def _makers(job: Job, head: Publication) -> set[_Maker]:
+def _authors(job: Job, head: Publication) -> set[_Author]:
     """Who made the change since the head. A plan is a person's, and so are all that it builds."""
-    makers = {_Maker.PERSON} if job.is_edit or job.restores or job.goal is Goal.PLAN else set()
+    makers = {_Author.PERSON} if job.is_edit or job.restores or job.goal is Goal.PLAN else set()
     publications = job.workspace.catalog.publications
     numbers = publications.numbers(job.input_stamps.values())
     # A change that touched nothing that the table reads was passed over without a publication.
@@ -186,19 +190,19 @@ def _makers(job: Job, head: Publication) -> set[_Maker]:
     return makers
 
 
-def _makers_of(source: Dataset, publications: Sequence[Publication]) -> set[_Maker]:
+def _makers_of(source: Dataset, publications: Sequence[Publication]) -> set[_Author]:
     """Who made each publication after the first. A rollback replaces all that came before it."""
-    makers: set[_Maker] = set()
+    makers: set[_Author] = set()
     for before, after in pairwise(publications):
-        makers = (set() if after.restores else makers) | {_maker(source, before, after)}
+        makers = (set() if after.restores else makers) | {_author(source, before, after)}
     return makers
 
 
-def _maker(source: Dataset, before: Publication, after: Publication) -> _Maker:
-    """A person makes an edit, a rollback or a setting, and takes on a change by accepting it."""
+def _author(source: Dataset, before: Publication, after: Publication) -> _Author:
+    """Say who made a change. A person makes an edit, a rollback or a setting, and takes on a change by accepting it."""
     is_edit = (after.change and after.change.is_edit) or (source.view and before.version != after.version)
     is_read_anew = _is_read_anew(before.published.stamp.load, after.published.stamp.load)
-    return _Maker.PERSON if after.restores or after.accepted or is_edit or is_read_anew else _Maker.SOURCE
+    return _Author.PERSON if after.restores or after.accepted or is_edit or is_read_anew else _Author.SOURCE
 
 
 def _is_read_anew(then: LoadState | None, now: LoadState | None) -> bool:

@@ -74,7 +74,7 @@ def roll_back(run: Run, dataset: Dataset, publication: Publication) -> Dataset:
 
 
 class _Refresh:
-    """`job` is replaced as the steps learn more, so that a failure is recorded with the inputs that it met."""
+    """One refresh. `job` is replaced as the steps learn more, so that a failure is recorded with the inputs it met."""
 
     def __init__(self, job: Job) -> None:
         self.job = job

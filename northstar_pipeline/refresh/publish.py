@@ -23,7 +23,7 @@ _MOST_FILES_NAMED = 10
 
 
 def publish(job: Job, candidate: Candidate, started: float, stamp: Stamp | None = None) -> Dataset:
-    """`stamp` is that of a held candidate, whose inputs may have moved on since."""
+    """Publish a candidate that passed. `stamp` is that of a held one, whose inputs may have moved on since."""
     candidate = query_rules.audited(job, candidate)
     workspace, found = job.workspace, candidate.assessment
     _require_passed(job, candidate)
@@ -32,7 +32,7 @@ def publish(job: Job, candidate: Candidate, started: float, stamp: Stamp | None 
     publishing = _publication(job, found, Published(stamp, candidate.columns, candidate.rows, joins=found.view_joins))
     workspace.catalog.reports.stage(publishing, found.report, found.profile)
     if candidate.staged:
-        published = candidate.staged.publish(stamp, retention.make_room(workspace, dataset, found.load))
+        published = candidate.staged.publish(stamp, retention.expire_before_commit(workspace, dataset, found.load))
     else:
         published = workspace.compute(dataset).publish_view(dataset, candidate.sql, job.inputs, stamp)
     dataset = mark_ok(workspace, record(workspace, dataset, publishing, published, time.monotonic() - started))

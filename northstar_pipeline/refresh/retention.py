@@ -37,7 +37,7 @@ def by_age(publications: Sequence[Publication], settings: LakeSettings, moment: 
     return kept[::-1]
 
 
-def make_room(workspace: Workspace, dataset: Dataset, load: LoadState | None) -> set[int]:
+def expire_before_commit(workspace: Workspace, dataset: Dataset, load: LoadState | None) -> set[int]:
     """Expires what is no longer kept, just before a commit. Returns the snapshots that the commit must leave."""
     publications = workspace.catalog.publications
     if load and load.replaces_rows and (head := publications.head(dataset)):

@@ -86,7 +86,7 @@ def is_stale(dataset: Dataset, inputs: Mapping[str, str]) -> bool:
 
 
 def input_stamps(dataset: Dataset, inputs: Collection[Dataset]) -> dict[str, str]:
-    """`inputs` are in the order of the dataset's refs."""
+    """Return each input's stamp id. `inputs` are in the order of the dataset's refs."""
     return {str(ref): source.stamp_id for ref, source in zip(dataset.refs, inputs, strict=True)}
 
 
@@ -127,7 +127,7 @@ def would_fail_again(workspace: Workspace, dataset: Dataset, inputs: Mapping[str
 
 
 def source_schedule(source: SourceSettings) -> Schedule | None:
-    """Files are watched. A database or an API is read daily, unless it has its own schedule."""
+    """Return a source's schedule. By default, files have none, since they are watched, and the rest are read daily."""
     if source.schedule is None and source.is_files:
         return None
     return Schedule(source.schedule or Schedule().cron, source.timezone)
@@ -170,7 +170,7 @@ def _needs_work(workspace: Workspace, graph: Graph, dataset: Dataset, options: R
 
 
 def _lost_its_files(dataset: Dataset) -> bool:
-    """Only a local disk is looked at, where it costs next to nothing."""
+    """Whether its metadata file is gone. Only a local disk is looked at, where it costs next to nothing."""
     location = (dataset.published and dataset.published.metadata_location) or ""
     path = Path(location.removeprefix("file://"))
     return path.is_absolute() and not path.exists()

@@ -53,7 +53,7 @@ class PartitioningConnection(Connection, Protocol):
     """A connection to the lake, whichever engine computes it."""
 
     def stage(self, sql: str, *, partition_by: str | None = None) -> Staged:
-        """`partition_by` names a date column, whose months get files of their own."""
+        """Stage a query's rows. `partition_by` names a date column, whose months get files of their own."""
 
 
 class Warehouse(Protocol):

@@ -31,7 +31,7 @@ REMARK = r"[A-Za-zÀ-ÿ]{2,}[:.,]? [A-Za-zÀ-ÿ]{2,}"
 
 _SAMPLE_ROWS = 4000
 _SAMPLE_CELLS = 100_000
-_MOST_TIERS = 4
+_MOST_SHAPE_LISTS = 4
 _WORDS = sorted(
     {*MONTHS, *WEEKDAYS, *ORDINALS, *FILLERS, *ZONE_WORDS, "feira", "am", "pm", "p", "m", "e", *"年月日"}
     | {word for name in CURRENCY_NAMES for word in re.findall(r"[^\W\d]+", name.lower())}
@@ -81,8 +81,8 @@ def _first_pass(
             sample = connection.fetch(f"SELECT {', '.join(columns)} FROM {table} LIMIT {rows}").rows
         samples = [[row[place] for row in sample if row[place] is not None] for place in range(len(columns))]
         if shares_scans(raw):
-            fields = [[c, _text(_tier(c, values, markers))] for c, values in zip(columns, samples, strict=True)]
-            yield batch, _by_tier(stacked(table, ["v", "tier"], fields))
+            fields = [[c, _text(_shape_id(c, values, markers))] for c, values in zip(columns, samples, strict=True)]
+            yield batch, _by_shape_id(stacked(table, ["v", "shape_id"], fields))
         else:
             parts = (_parts(table, place, columns[place], values, markers) for place, values in enumerate(samples))
             yield batch, " UNION ALL ".join(parts)
@@ -93,46 +93,46 @@ def _parts(table: str, place: int, column: str, sample: list[str], markers: Mark
     selected = f"SELECT {place} AS place, {column} AS lo, {column} AS hi"
     if _repeats(sample):
         return f"{selected}, count(*) AS n {cells} GROUP BY {column}"
-    if tier := _tier(column, sample, markers):
-        return _by_tier(f"(SELECT {place} AS place, {column} AS v, {tier} AS tier {cells})")
+    if shape_id := _shape_id(column, sample, markers):
+        return _by_shape_id(f"(SELECT {place} AS place, {column} AS v, {shape_id} AS shape_id {cells})")
     return f"{selected}, 1 AS n {cells}"
 
 
-def _by_tier(cells: str) -> str:
-    grouping = "GROUP BY place, tier, CASE WHEN tier IS NULL THEN v END"
+def _by_shape_id(cells: str) -> str:
+    grouping = "GROUP BY place, shape_id, CASE WHEN shape_id IS NULL THEN v END"
     return f"SELECT place, min(v) AS lo, max(v) AS hi, count(*) AS n FROM {cells} {grouping}"
 
 
-def _text(tier: str | None) -> str:
-    return f"CAST({tier or 'NULL'} AS VARCHAR)"
+def _text(shape_id: str | None) -> str:
+    return f"CAST({shape_id or 'NULL'} AS VARCHAR)"
 
 
 def _repeats(sample: list[str]) -> bool:
     return len(set(sample)) <= 0.6 * len(sample)
 
 
-def _tier(column: str, sample: list[str], markers: Markers) -> str | None:
+def _shape_id(column: str, sample: list[str], markers: Markers) -> str | None:
     """A number that cells share only when they have one shape. It is NULL for the shapes that the sample lacks."""
     tests = [
-        f"WHEN {_fits(column, shapes, markers)} THEN length({column}) * {_MOST_TIERS} + {number}"
-        for number, shapes in enumerate([] if _repeats(sample) else _tiers(sample))
+        f"WHEN {_fits(column, shapes, markers)} THEN length({column}) * {_MOST_SHAPE_LISTS} + {number}"
+        for number, shapes in enumerate([] if _repeats(sample) else _shape_lists(sample))
     ]
     return f"CASE {' '.join(tests)} END" if tests else None
 
 
-def _tiers(values: list[str]) -> list[list[str]]:
+def _shape_lists(values: list[str]) -> list[list[str]]:
     """The usual shapes, in lists that hold one of each length: one match and a length then give a cell's shape."""
     shapes = Counter(re.sub("[0-9]", "9", value) for value in values if not re.search(r"[0-9][eE]|\0", value))
     common = [(shape, count) for shape, count in shapes.most_common(40) if "9" in shape and len(shape) < 80]
     if sum(count for _, count in common) < 0.8 * len(values):
         return []
-    tiers: list[dict[int, str]] = [{} for _ in range(_MOST_TIERS)]
+    lists: list[dict[int, str]] = [{} for _ in range(_MOST_SHAPE_LISTS)]
     # Sorted files begin with their shortest numbers.
     integers = ["9" * length for length in range(1, 20)] if common[0][0].isdigit() else []
     for shape in dict.fromkeys([*integers, *(shape for shape, _ in common)]):
-        free = next((tier for tier in tiers if len(shape) not in tier), {})
+        free = next((by_length for by_length in lists if len(shape) not in by_length), {})
         free[len(shape)] = shape
-    return [list(tier.values()) for tier in tiers if tier]
+    return [list(by_length.values()) for by_length in lists if by_length]
 
 
 def _fits(column: str, shapes: list[str], markers: Markers) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import unified_diff
 
 from northstar_pipeline.cli.render.history import difference_of, rows_moved
-from northstar_pipeline.cli.render.plans import join_in_words, outline, summary
+from northstar_pipeline.cli.render.plans import join_in_words, overview, summary
 from northstar_pipeline.model.changes import ChangeSummary
 from northstar_pipeline.model.plans import Plan, Step
 
@@ -14,7 +14,7 @@ def plan_as_markdown(plan: Plan, project: str) -> str:
     lines = [f"## Northstar plan: {_text(summary(plan))}"]
     if plan.steps:
         lines += ["", "| Dataset | Change | Rows | Totals |", "|---|---|---|---|"]
-    for name, what, change in outline(plan, project):
+    for name, what, change in overview(plan, project):
         lines.append(f"| {_text(name)} | {what} | {rows_moved(change) if change else ''} | {_totals(change)} |")
     for step in plan.steps:
         lines += _details(step, project)

@@ -13,7 +13,9 @@ _FATES = {Outcome.BUILT: "rebuilt", Outcome.FAILED: "breaks", Outcome.SKIPPED: "
 
 def show(plan: Plan, project: str) -> None:
     """A summary of every dataset that it touches comes first."""
-    rows = [(name, what, history.rows_moved(change) if change else "") for name, what, change in outline(plan, project)]
+    rows = [
+        (name, what, history.rows_moved(change) if change else "") for name, what, change in overview(plan, project)
+    ]
     if len(rows) != 1:
         text.say(summary(plan), "bold" if plan.valid and not plan.breaks else "bold red")
     if len(rows) > 1:
@@ -37,7 +39,7 @@ def summary(plan: Plan) -> str:
     return f"{counted(len(plan.steps), 'change')} and {counted(len(_effects(plan)), 'dependent')}: {troubles}."
 
 
-def outline(plan: Plan, project: str) -> list[tuple[str, str, ChangeSummary | None]]:
+def overview(plan: Plan, project: str) -> list[tuple[str, str, ChangeSummary | None]]:
     """Each dataset's name, what happens to it, and how its rows change."""
     steps = [(s.dataset.name.seen_from(project), s.action if s.valid else "refused", s.change) for s in plan.steps]
     return [*steps, *((effect.name, _FATES[effect.outcome], effect.change) for effect in _effects(plan))]

@@ -20,7 +20,7 @@ _TAIL_LINES = 250
 
 @dataclass(frozen=True)
 class Head:
-    """`rows` reach from the file's start to some way into its records, and `blanks` counts the blank ones."""
+    """A file's start. `rows` reach some way into its records, and `blanks` counts the blank ones."""
 
     dialect: Dialect
     rows: list[Row]

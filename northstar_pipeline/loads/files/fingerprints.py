@@ -36,13 +36,13 @@ class FileScan:
 
 
 @dataclass(frozen=True)
-class _Ahead:
+class _Prefetch:
     status: tuple[int, int, int]
     start: int
     digests: Future[tuple[str, str]]
 
 
-_ahead: dict[Path, _Ahead] = {}
+_ahead: dict[Path, _Prefetch] = {}
 
 
 def status_of(path: Path) -> tuple[int, int, int]:
@@ -94,7 +94,7 @@ def _hash_ahead(path: Path, status: tuple[int, int, int], start: int) -> None:
     """Starts hashing a large file that has grown, so that this is done by the time that its load has started up."""
     if status[0] < _LARGE_BYTES or not _if_settled(status[2]) or (path in _ahead and _ahead[path].status == status):
         return
-    ahead = _ahead[path] = _Ahead(status, start, Future())
+    ahead = _ahead[path] = _Prefetch(status, start, Future())
 
     def work() -> None:
         try:

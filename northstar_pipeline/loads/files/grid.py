@@ -29,7 +29,7 @@ _SEPARATOR = "\x1f"
 
 @dataclass(frozen=True)
 class Grid:
-    """`corrections` stand in for cells of records, by line and then column. They do not apply to a header."""
+    """Rows of text. `corrections` stand in for cells of records, by line and then column, but not for a header's."""
 
     rows: Iterable[Row]
     delimiter: str = ""
@@ -112,7 +112,7 @@ def reviewed(stored: Stored, table: FoundTable, settings: ReadSettings) -> Revie
 
 
 def select_records(stored: Stored, cells: Sequence[str], names: Sequence[str], found: Review) -> Reading:
-    """`cells` has an expression for each of the `names`."""
+    """Select the rows that are records. `cells` has an expression for each of the `names`."""
     cells, names, line = list(cells), list(names), stored.line
     labels = [f"nullif(trim({cells[column]}), '')" for column in found.group_columns]
     for level, column in enumerate(found.group_columns):
@@ -146,7 +146,7 @@ def count_columns(names: Sequence[str], used: int, wanted: Wanted) -> int:
 
 
 def _sections(headings: Sequence[Row]) -> Iterator[str]:
-    """A heading right under another is named with it."""
+    """Yield each heading's line and text, as SQL values. A heading right under another is named with it."""
     text, previous = "", -1
     for row in headings:
         own = "".join(row.cells).strip()

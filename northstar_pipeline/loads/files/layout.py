@@ -47,7 +47,7 @@ class RowRole(StrEnum):
     NOTE = "note"
 
 
-class Aside(NamedTuple):
+class SetAsideRow(NamedTuple):
     """A row that is no record, and the evidence for that."""
 
     row: Row
@@ -70,7 +70,7 @@ class FoundTable:
     top: Top
     sample: Sequence[Row]
     records: Iterator[Row] = field(default_factory=lambda: iter(()))
-    aside: list[Aside] = field(default_factory=list)
+    aside: list[SetAsideRow] = field(default_factory=list)
     count: int = 0
 
     @property
@@ -83,7 +83,7 @@ class FoundTable:
         return bool(self.aside)
 
     def set_aside(self, rows: Iterable[Row], role: RowRole, evidence: str) -> None:
-        self.aside += [Aside(row, role, evidence) for row in rows]
+        self.aside += [SetAsideRow(row, role, evidence) for row in rows]
 
 
 def find_tables(rows: Iterable[Row], settings: ReadSettings) -> Iterator[FoundTable]:

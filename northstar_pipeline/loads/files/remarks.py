@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from northstar_pipeline.loads.files.cells import excerpt
 from northstar_pipeline.loads.files.fields import Row
-from northstar_pipeline.loads.files.layout import Aside
+from northstar_pipeline.loads.files.layout import SetAsideRow
 from northstar_pipeline.model.loads import AsideRow
 
 _SHOWN = 5
@@ -49,7 +49,7 @@ def listed(rows: Sequence[Row]) -> str:
     return ", ".join(examples(rows)) + more
 
 
-def report(aside: Iterable[Aside]) -> tuple[str, ...]:
+def report(aside: Iterable[SetAsideRow]) -> tuple[str, ...]:
     """One sentence for each kind of evidence."""
     groups: dict[str, list[Row]] = defaultdict(list)
     for row, _, evidence in sorted(aside):
@@ -57,7 +57,7 @@ def report(aside: Iterable[Aside]) -> tuple[str, ...]:
     return tuple(f"{evidence}: {listed(rows)}." for evidence, rows in groups.items())
 
 
-def kept(aside: Iterable[Aside]) -> tuple[AsideRow, ...]:
+def kept(aside: Iterable[SetAsideRow]) -> tuple[AsideRow, ...]:
     rows, size = [], 0
     for row, role, evidence in sorted(aside):
         cells = list(row.cells)

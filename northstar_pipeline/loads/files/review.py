@@ -12,7 +12,7 @@ from northstar_pipeline.loads.files.columns import Columns, RecordRun, second_ta
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.groups import filled_down, find_group_columns, find_headings, find_named_groups
 from northstar_pipeline.loads.files.labels import NOTE, total_word
-from northstar_pipeline.loads.files.layout import Aside, RowRole
+from northstar_pipeline.loads.files.layout import RowRole, SetAsideRow
 from northstar_pipeline.loads.files.notes import is_note
 from northstar_pipeline.loads.files.remarks import examples, listed
 from northstar_pipeline.loads.files.stored import SAMPLE_SIZE, Stored
@@ -28,7 +28,7 @@ _PART_OF_YEAR = re.compile(r"(\d{4})[ -]?(?:Q[1-4]|M\d\d|[A-Z]{3})|Q[1-4] (\d{4}
 
 @dataclass
 class Review:
-    aside: list[Aside] = field(default_factory=list)
+    aside: list[SetAsideRow] = field(default_factory=list)
     headings: list[Row] = field(default_factory=list)
     # Columns whose labels are to be filled down.
     group_columns: list[int] = field(default_factory=list)
@@ -168,7 +168,7 @@ class _Reviewer:
             )
 
     def _without(self, rows: list[Row], others: Sequence[Row], role: RowRole, evidence: str) -> list[Row]:
-        self._found.aside += [Aside(row, role, evidence) for row in others]
+        self._found.aside += [SetAsideRow(row, role, evidence) for row in others]
         lines = {row.line for row in others}
         return [row for row in rows if row.line not in lines]
 
@@ -195,16 +195,16 @@ class _Reviewer:
 
     def _settle(self, totals: FoundTotals) -> None:
         found = self._found
-        found.aside += [Aside(proof.total.row, RowRole.TOTAL, "The sum of other rows") for proof in totals.sums]
+        found.aside += [SetAsideRow(proof.total.row, RowRole.TOTAL, "The sum of other rows") for proof in totals.sums]
         found.aside += [
-            Aside(row, RowRole.TOTAL, "A total or a balance, by its label and place") for row in totals.stated
+            SetAsideRow(row, RowRole.TOTAL, "A total or a balance, by its label and place") for row in totals.stated
         ]
         settled = found.lines
         for doubtful, default in ((totals.likely, "totals"), (totals.possible, "records")):
             rows = sorted({row.line: row for row in doubtful if row.line not in settled}.values())
             settled.update(row.line for row in rows)
             if rows and self._ask(rows, "totals", default) == "totals":
-                found.aside += [Aside(row, RowRole.TOTAL, "Taken for a total") for row in rows]
+                found.aside += [SetAsideRow(row, RowRole.TOTAL, "Taken for a total") for row in rows]
         lines = found.lines
         mismatches = [mismatch for mismatch in totals.mismatches if mismatch.row.line in lines]
         if mismatches:

@@ -27,7 +27,7 @@ from northstar_pipeline.model.questions import Question
 
 
 class FileTable:
-    """`held` has the files that the dataset's rows came from. With `rescan`, unchanged files are hashed again too."""
+    """A table's files. `held` has those that its rows came from. With `rescan`, unchanged ones are hashed too."""
 
     def __init__(self, folder: Folder, dataset: Dataset, *, rescan: bool = False) -> None:
         key, earlier = FileKey.parse(dataset.source_key or ""), dataset.load

@@ -66,7 +66,7 @@ def describe_dataset(caller: Caller, name: Name, offset: Offset = 0, limit: Limi
     `findings` give its keys, probable joins, duplicates and outliers: read them before you sum or join.
     `changes` say what cleaning did to each column, and how many values it `lost`. The paging is of `columns`.
     """
-    caller, name = at_home(caller, name)
+    caller, name = in_own_project(caller, name)
     whole = documents.details(datasets.describe(caller, name))
     statistics = {column["name"]: column for column in whole["profile"] or ()}
     columns = page("columns", [statistics.get(c["name"], {}) | c for c in whole["columns"]], offset, limit)
@@ -84,7 +84,9 @@ def get_sql(
     offset: Offset = 0,
 ) -> Document:
     """Return the query of one version of a dataset. A long one comes in parts: `offset` counts characters."""
-    versions = [found for found in datasets.list_versions(*at_home(caller, name)) if version in (None, found.number)]
+    versions = [
+        found for found in datasets.list_versions(*in_own_project(caller, name)) if version in (None, found.number)
+    ]
     if not versions:
         raise NotFoundError(f"{name} has no {'query' if version is None else f'version {version}'}. See list_versions.")
     if (sql := versions[-1].sql) is None:
@@ -103,7 +105,7 @@ def get_lineage(
     limit: Limit = 100,
 ) -> Document:
     """Show what a dataset is made from and what is made from it, by table and by column. The paging is of `columns`."""
-    whole: Document = plain(lineage.lineage(*at_home(caller, name), column))
+    whole: Document = plain(lineage.lineage(*in_own_project(caller, name), column))
     return page("columns", whole.pop("columns"), offset, limit) | whole
 
 
@@ -121,7 +123,7 @@ def list_relationships(caller: Caller, name: _Only = None, offset: Offset = 0, l
 
 def list_versions(caller: Caller, name: Name, offset: Offset = 0, limit: Limit = 10) -> Document:
     """List a dataset's versions, newest first, with author, origin and SQL. `plan_restore` brings one back."""
-    versions = [plain(version) for version in reversed(datasets.list_versions(*at_home(caller, name)))]
+    versions = [plain(version) for version in reversed(datasets.list_versions(*in_own_project(caller, name)))]
     return page("versions", versions, offset, limit)
 
 
@@ -142,11 +144,11 @@ def _narrowed(caller: Caller, name: str | None) -> tuple[Caller, str | None]:
     """The caller in the named dataset's project, and its name as it is spelled there."""
     if not name:
         return caller, None
-    caller, name = at_home(caller, name)
+    caller, name = in_own_project(caller, name)
     return caller, str(caller.visibility().find(name).name)
 
 
-def at_home(caller: Caller, name: str) -> tuple[Caller, str]:
+def in_own_project(caller: Caller, name: str) -> tuple[Caller, str]:
     """A shared table is described in its own project."""
     if name.startswith(f"{SHARED}."):
         for share in sharing.list_shares(caller):

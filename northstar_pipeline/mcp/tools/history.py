@@ -6,7 +6,7 @@ from pydantic import Field
 
 from northstar_pipeline.mcp.arguments import Limit, Name, Offset
 from northstar_pipeline.mcp.caps import page
-from northstar_pipeline.mcp.tools.browsing import at_home
+from northstar_pipeline.mcp.tools.browsing import in_own_project
 from northstar_pipeline.service import documents
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.documents import Document, plain
@@ -20,7 +20,7 @@ def history(caller: Caller, name: Name, offset: Offset = 0, limit: Limit = 30) -
 
     A `readable` one can be compared with `diff`, and read with `query` and its `at` as `as_of`.
     """
-    found = publications.history(*at_home(caller, name)).publications
+    found = publications.history(*in_own_project(caller, name)).publications
     return page("publications", [plain(publication) for publication in reversed(found)], offset, limit)
 
 
@@ -36,7 +36,7 @@ def diff(
     You get the rows `added`, `removed` and `changed`, each column's total before and after, example rows, and the
     `causes`: which input, file or edit. Use it for questions such as "why did revenue change since Monday?".
     """
-    caller, name = at_home(caller, name)
+    caller, name = in_own_project(caller, name)
     first, last = (None if end is None else str(end) for end in (before, after))
     found = publications.diff_held(caller, name) if held else publications.diff(caller, name, first, last)
     return documents.difference(found)

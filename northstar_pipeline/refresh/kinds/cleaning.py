@@ -204,7 +204,7 @@ def _is_refresh(given: Definition) -> bool:
 
 
 def _partition_column(job: Job, connection: PartitioningConnection, sql: str) -> str | None:
-    """The table is partitioned like its raw table, where that column has become a date."""
+    """Return the raw table's partition column, if it has become a date."""
     name = load_state(job.inputs[0].dataset).partition_column
     is_date = name and any(c.name == name and kind_of(c.type).is_moment for c in connection.describe(sql))
     return name if is_date else None
@@ -224,7 +224,7 @@ def _is_unread(job: Job, column: str) -> bool:
 
 
 def _with_usual_losses(job: Job, changes: Sequence[Change]) -> tuple[Change, ...]:
-    """A loss is usual once a person has seen it: in the first build, in a plan, or by accepting its alert."""
+    """Add the loss that a person has seen to each column: in the first build, in a plan, or by accepting its alert."""
     catalog, dataset = job.workspace.catalog, job.dataset
     if not dataset.published or not any(change.lost for change in changes):
         return tuple(replace(change, usual_loss=change.lost) for change in changes)

@@ -135,7 +135,7 @@ def add_path(caller: Caller, path: str) -> None:
             if known and (wanted == known or (wanted.is_relative_to(known) and not source.tables)):
                 caller.catalog.dropped_loads.forget(name)
                 return
-        replaced = _make_way_for(caller, wanted)
+        replaced = _remove_sources_in(caller, wanted)
         stem = normalize_name(wanted.name.partition(".")[0]) or "files"
         names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
         name = next(name for name in names if name not in workspace.settings.sources)
@@ -146,7 +146,7 @@ def add_path(caller: Caller, path: str) -> None:
                 caller.catalog.datasets.update(dataset, source=name)
 
 
-def _make_way_for(caller: Caller, folder: Path) -> list[str]:
+def _remove_sources_in(caller: Caller, folder: Path) -> list[str]:
     """Files that were added one by one, with no settings, go on as tables of the folder that they are in."""
     workspace = caller.workspace
     inside = [

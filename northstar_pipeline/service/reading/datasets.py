@@ -34,7 +34,7 @@ from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.changes.questions import open_questions
 from northstar_pipeline.service.reading.conversations import list_alerts
 from northstar_pipeline.service.reading.lineage import visible_relationships
-from northstar_pipeline.service.runs.building import reading_order, trouble
+from northstar_pipeline.service.runs.building import reading_order, shown_status
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def list_datasets(caller: Caller) -> list[Summary]:
 
 def summarize(view: Visibility, datasets: Iterable[Dataset]) -> list[Summary]:
     late = lagging(view.graph)
-    return [_summary(view, dataset, *trouble(view, dataset, late)) for dataset in datasets]
+    return [_summary(view, dataset, *shown_status(view, dataset, late)) for dataset in datasets]
 
 
 def _summary(view: Visibility, dataset: Dataset, status: Status, error: Failure | None) -> Summary:

@@ -74,7 +74,7 @@ def results(view: Visibility, before: Graph, within: Collection[int] | None = No
     return [_result(view, d, before.by_id.get(d.id), late) for d in sorted(datasets, key=reading_order)]
 
 
-def trouble(view: Visibility, dataset: Dataset, late: Collection[int]) -> tuple[Status, Failure | None]:
+def shown_status(view: Visibility, dataset: Dataset, late: Collection[int]) -> tuple[Status, Failure | None]:
     """Its status as people are told it. `late` is what `lagging` gives."""
     if dataset.status is Status.OK and dataset.published is None:
         return Status.SKIPPED, _NOT_BUILT
@@ -91,7 +91,7 @@ def reading_order(dataset: Dataset) -> tuple[str, bool, str, int, str]:
 def _result(view: Visibility, dataset: Dataset, before: Dataset | None, late: Collection[int]) -> Result:
     name = view.name(dataset)
     was, now = (side.published.stamp.id if side and side.published else None for side in (before, dataset))
-    status, failure = trouble(view, dataset, late if was == now else ())
+    status, failure = shown_status(view, dataset, late if was == now else ())
     if failure:
         return Result(name, OUTCOME_OF_STATUS[status], failure.detail, failure.label, dataset)
     if was == now:

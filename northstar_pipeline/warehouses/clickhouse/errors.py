@@ -12,7 +12,7 @@ from northstar_pipeline.model.errors import (
     TargetError,
     UpstreamChangeError,
 )
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 _TIME_LIMIT = (159, 160)
 _UNKNOWN_DATABASE = 81
@@ -30,7 +30,7 @@ _KINDS: dict[type[NorthstarError], tuple[int, ...]] = {
 }
 
 
-def label(session: Session, error: Exception) -> NorthstarError:
+def label(session: WarehouseSession, error: Exception) -> NorthstarError:
     code, reason = getattr(error, "code", None), str(error)
     said = scrub_error_details(reason.partition("DB::Exception: ")[2] or reason)
     if "Unable to open the chdb engine" in reason:

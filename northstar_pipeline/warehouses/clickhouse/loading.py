@@ -8,13 +8,13 @@ from clickhouse_connect.driver import Client
 
 from northstar_pipeline.model.errors import TargetError
 from northstar_pipeline.model.names import Target
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 # Each insert becomes a part on disk, and the server refuses a table with too many.
 _INSERT_BYTES = 32 * 2**20
 
 
-def load(session: Session, client: Client, table: Target, batches: Iterable[pa.RecordBatch]) -> None:
+def load(session: WarehouseSession, client: Client, table: Target, batches: Iterable[pa.RecordBatch]) -> None:
     extremes: dict[str, list[pa.Scalar]] = {}
     for rows in _gathered(batches):
         sink = pa.BufferOutputStream()
@@ -40,7 +40,7 @@ def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(waiting)
 
 
-def _check_range(session: Session, table: Target, name: str, extremes: pa.Array) -> None:
+def _check_range(session: WarehouseSession, table: Target, name: str, extremes: pa.Array) -> None:
     """The years that ClickHouse holds depend on its version, and it reads any other as the nearest that it can."""
     sent = [value.cast(pa.string()).as_py()[:10] for value in (pc.min(extremes), pc.max(extremes))]
     column = session.name(name)

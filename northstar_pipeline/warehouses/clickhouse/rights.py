@@ -2,17 +2,17 @@
 
 from northstar_pipeline.model.checks import Problem
 from northstar_pipeline.model.names import Target
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 _FOR_TABLES = ("SELECT", "INSERT", "CREATE TABLE", "DROP TABLE", "ALTER MODIFY COMMENT")
 _FOR_VIEWS = ("SELECT", "CREATE VIEW", "DROP VIEW")
 
 
-def to_read(session: Session, source: Target) -> list[Problem]:
+def to_read(session: WarehouseSession, source: Target) -> list[Problem]:
     return _missing(session, f"read {source}", ("SELECT",), session.path(source))
 
 
-def to_write(session: Session, target: Target, view: bool, is_cloud: bool) -> list[Problem]:
+def to_write(session: WarehouseSession, target: Target, view: bool, is_cloud: bool) -> list[Problem]:
     """Return the missing rights to build. They are on the database, since a table is staged under another name."""
     everything = f"{session.name(target.schema)}.*"
     problems = []
@@ -26,7 +26,7 @@ def to_write(session: Session, target: Target, view: bool, is_cloud: bool) -> li
     return problems
 
 
-def _missing(session: Session, what: str, rights: tuple[str, ...], scope: str) -> list[Problem]:
+def _missing(session: WarehouseSession, what: str, rights: tuple[str, ...], scope: str) -> list[Problem]:
     missing = [right for right in rights if session.run(f"CHECK GRANT {right} ON {scope}") != [(1,)]]
     if not missing:
         return []

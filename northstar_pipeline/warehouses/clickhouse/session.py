@@ -14,8 +14,8 @@ from northstar_pipeline.model.type_names import split_type
 from northstar_pipeline.warehouses.clickhouse import errors, rights
 from northstar_pipeline.warehouses.clickhouse.driver import EXACT, connect, is_cloud, python_rows
 from northstar_pipeline.warehouses.remote.definitions import view_over
-from northstar_pipeline.warehouses.remote.marks import Mark
-from northstar_pipeline.warehouses.remote.session import Relation, Row, Session, View
+from northstar_pipeline.warehouses.remote.marks import OwnerMark
+from northstar_pipeline.warehouses.remote.session import Relation, Row, View, WarehouseSession
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -26,7 +26,7 @@ _LONGEST_NAME = 100
 _ENGINE = "ENGINE = MergeTree ORDER BY tuple()"
 
 
-class ClickhouseSession(Session):
+class ClickhouseSession(WarehouseSession):
     dialect = "clickhouse"
     title = "ClickHouse"
     driver_errors = (ClickHouseError, HTTPError, ValueError, OverflowError)
@@ -102,7 +102,7 @@ class ClickhouseSession(Session):
             f"WHERE engine LIKE '%View' AND position(as_select, {self.text(target.table)}) > 0"
         )
         views = (
-            view_over(target, Target(schema, name), sql, Mark.read(comment, Target(schema, name)), self.dialect)
+            view_over(target, Target(schema, name), sql, OwnerMark.read(comment, Target(schema, name)), self.dialect)
             for schema, name, sql, comment in found
         )
         return [view for view in views if view]
@@ -129,15 +129,15 @@ class ClickhouseSession(Session):
         with self.labelled():
             load(self, self._driver, table, batches)
 
-    def swap(self, staging: Target, target: Target, mark: Mark, replaces: bool) -> None:
+    def swap(self, staging: Target, target: Target, mark: OwnerMark, replaces: bool) -> None:
         new, current = self.path(staging), self.path(target)
         self.put_mark(staging, mark)
         self.run(f"EXCHANGE TABLES {new} AND {current}" if replaces else f"RENAME TABLE {new} TO {current}")
 
-    def put_mark(self, table: Target, mark: Mark) -> None:
+    def put_mark(self, table: Target, mark: OwnerMark) -> None:
         self.run(f"ALTER TABLE {self.path(table)} MODIFY COMMENT {self.text(mark.comment())}")
 
-    def put_view(self, target: Target, sql: str, mark: Mark) -> None:
+    def put_view(self, target: Target, sql: str, mark: OwnerMark) -> None:
         # A view runs under its reader's settings, unless it has its own.
         settings = ", ".join(f"{name} = {self.text(value)}" for name, value in EXACT.items())
         self.run(

@@ -7,7 +7,7 @@ from pymysql.constants import FIELD_TYPE, FLAG
 
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.model.type_names import split_type
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 _BINARY_COLLATION = 63
 # MySQL's own rule for an expression's column. Longer ones would soon pass its limit on a row's size.
@@ -33,7 +33,7 @@ _SHORT_STRINGS = (FIELD_TYPE.STRING, FIELD_TYPE.VAR_STRING, FIELD_TYPE.VARCHAR)
 _BLOBS = (FIELD_TYPE.TINY_BLOB, FIELD_TYPE.BLOB, FIELD_TYPE.MEDIUM_BLOB, FIELD_TYPE.LONG_BLOB)
 
 
-def of_fields(session: Session, fields: Sequence[Any]) -> list[tuple[Column, str | None]]:
+def of_fields(session: WarehouseSession, fields: Sequence[Any]) -> list[tuple[Column, str | None]]:
     """Each column, with its collation if it holds text."""
     found = session.run(
         "SELECT id, collation_name, maxlen FROM information_schema.collations "

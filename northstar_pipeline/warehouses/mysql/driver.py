@@ -14,7 +14,7 @@ from pymysql.cursors import SSCursor
 
 from northstar_pipeline.model.database_url import DatabaseUrl, mysql_arguments
 from northstar_pipeline.model.errors import NorthstarError
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def unbuffered(driver: "pymysql.Connection[Any]", drain: bool) -> Iterator[SSCur
 
 
 @contextmanager
-def time_limit(session: Session) -> Iterator[None]:
+def time_limit(session: WarehouseSession) -> Iterator[None]:
     """Stop a statement at the time limit, from a second connection. max_execution_time holds only for a bare SELECT."""
     expired = threading.Event()
     [(connection_id,)] = session.run("SELECT connection_id()")

@@ -12,7 +12,7 @@ from northstar_pipeline.model.errors import (
     TargetError,
     UpstreamChangeError,
 )
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 # The warnings of a value that was cut, out of range, misread, or made NULL by an error.
 CHANGED_VALUES = frozenset({1260, 1264, 1265, 1292, 1300, 1301, 1365, 1366, 1411, 1441, 3020})
@@ -33,7 +33,7 @@ _KINDS: dict[type[NorthstarError], tuple[int, ...]] = {
 }
 
 
-def label(session: Session, error: Exception) -> NorthstarError:
+def label(session: WarehouseSession, error: Exception) -> NorthstarError:
     if isinstance(error, OSError):
         return session.failure(SettingsError if isinstance(error, FileNotFoundError) else PassingError, str(error))
     code, reason = error.args if len(error.args) == 2 else (0, str(error))

@@ -6,16 +6,16 @@ from northstar_pipeline.model.checks import Problem
 from northstar_pipeline.model.errors import PermissionDeniedError, UpstreamChangeError
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import BOOKKEEPING_PREFIX
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 
-def to_read(session: Session, source: Target) -> list[Problem]:
+def to_read(session: WarehouseSession, source: Target) -> list[Problem]:
     if _allowed(session, f"SELECT 1 FROM {session.path(source)} LIMIT 0"):
         return []
     return [session.lacks(f"read {source}", f"GRANT SELECT ON {session.path(source)} TO {_account(session)};")]
 
 
-def to_write(session: Session, target: Target, view: bool) -> list[Problem]:
+def to_write(session: WarehouseSession, target: Target, view: bool) -> list[Problem]:
     """Return the missing rights to build. They are on the whole schema, since a table is staged under another name."""
     absent, other = (
         session.path(Target(target.schema, f"{BOOKKEEPING_PREFIX}absent_{secrets.token_hex(8)}")) for _ in range(2)
@@ -39,7 +39,7 @@ def to_write(session: Session, target: Target, view: bool) -> list[Problem]:
     return [session.lacks(f"build in the schema {target.schema}: it lacks {', '.join(missing)}", statement)]
 
 
-def _allowed(session: Session, trial: str) -> bool:
+def _allowed(session: WarehouseSession, trial: str) -> bool:
     try:
         session.run(trial)
     except PermissionDeniedError:
@@ -49,7 +49,7 @@ def _allowed(session: Session, trial: str) -> bool:
     return True
 
 
-def _pattern(session: Session, schema: str) -> str:
+def _pattern(session: WarehouseSession, schema: str) -> str:
     """In a grant, _ and % match other schemas too. A grant that is already written that way is added to."""
     written = f"SELECT 1 FROM information_schema.schema_privileges WHERE table_schema = {session.text(schema)}"
     if not session.run(f"SELECT @@partial_revokes OR EXISTS ({written})")[0][0]:
@@ -57,6 +57,6 @@ def _pattern(session: Session, schema: str) -> str:
     return session.name(schema)
 
 
-def _account(session: Session) -> str:
+def _account(session: WarehouseSession) -> str:
     user, _, host = session.run("SELECT current_user()")[0][0].rpartition("@")
     return f"{session.name(user)}@{session.name(host)}"

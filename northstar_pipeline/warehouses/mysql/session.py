@@ -12,14 +12,14 @@ from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import BOOKKEEPING_PREFIX, Column
 from northstar_pipeline.warehouses.mysql import columns, errors, rights, views
 from northstar_pipeline.warehouses.mysql.driver import connect, stop_query, time_limit, unbuffered
-from northstar_pipeline.warehouses.remote.marks import Mark
+from northstar_pipeline.warehouses.remote.marks import OwnerMark
 from northstar_pipeline.warehouses.remote.session import (
     BATCH_ROWS,
     STAR,
     Relation,
     Row,
-    Session,
     View,
+    WarehouseSession,
     blocked_by_foreign_key,
 )
 
@@ -36,7 +36,7 @@ _HIDDEN_KEY = f"{BOOKKEEPING_PREFIX}row_id bigint unsigned AUTO_INCREMENT PRIMAR
 _STRICT = "ONLY_FULL_GROUP_BY,STRICT_ALL_TABLES,NO_ZERO_IN_DATE,NO_ZERO_DATE,ERROR_FOR_DIVISION_BY_ZERO"
 
 
-class MysqlSession(Session):
+class MysqlSession(WarehouseSession):
     dialect = "mysql"
     title = "MySQL"
     driver_errors = (pymysql.Error, OSError)
@@ -71,7 +71,7 @@ class MysqlSession(Session):
 
     @staticmethod
     def disturbed(old: Sequence[Column], new: Sequence[Column]) -> set[str]:
-        """A view takes its types afresh at each reading."""
+        """Return only the removed columns, since a view takes its types afresh at each reading."""
         removed = {column.name for column in old} - {column.name for column in new}
         return removed | {STAR} if removed else removed
 
@@ -149,7 +149,7 @@ class MysqlSession(Session):
             super().insert(table, columns, sql)
 
     def drop_leftover(self, table: Target) -> None:
-        """The server goes on with a dead build's statement, which holds the table until it ends."""
+        """Stop a dead build's statement, which the server goes on with, and then drop its table."""
         writing = self.text(f"INSERT INTO {self.path(table)} ")
         for (id_,) in self.run(f"SELECT id FROM information_schema.processlist WHERE instr(info, {writing}) = 1"):
             with self.labelled():
@@ -167,7 +167,7 @@ class MysqlSession(Session):
                     self.run(statement)
             self._driver.commit()
 
-    def swap(self, staging: Target, target: Target, mark: Mark, replaces: bool) -> None:
+    def swap(self, staging: Target, target: Target, mark: OwnerMark, replaces: bool) -> None:
         new, current = self.path(staging), self.path(target)
         self.put_mark(staging, mark)
         if replaces:
@@ -177,10 +177,10 @@ class MysqlSession(Session):
         else:
             self.run(f"RENAME TABLE {new} TO {current}")
 
-    def put_mark(self, table: Target, mark: Mark) -> None:
+    def put_mark(self, table: Target, mark: OwnerMark) -> None:
         self.run(f"ALTER TABLE {self.path(table)} COMMENT = {self.text(mark.comment(_LONGEST_COMMENT))}")
 
-    def put_view(self, target: Target, sql: str, mark: Mark) -> None:
+    def put_view(self, target: Target, sql: str, mark: OwnerMark) -> None:
         """A replacement would otherwise lend the account's rights to readers who had to have their own."""
         named = f"table_schema = {self.text(target.schema)} AND table_name = {self.text(target.table)}"
         found = self.run(f"SELECT security_type FROM information_schema.views WHERE {named}")
@@ -201,7 +201,7 @@ class MysqlSession(Session):
         return columns.of_fields(self, fields)
 
     def _refuse_foreign_keys(self, target: Target) -> None:
-        """A key would follow the old rows through the rename."""
+        """Refuse a table that a foreign key refers to, since the key would follow the old rows through the rename."""
         found = self.run(
             "SELECT table_schema, table_name FROM information_schema.key_column_usage "
             f"WHERE referenced_table_schema = {self.text(target.schema)} "

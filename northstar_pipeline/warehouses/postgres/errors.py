@@ -12,7 +12,7 @@ from northstar_pipeline.model.errors import (
     TargetError,
     UpstreamChangeError,
 )
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 # By SQLSTATE, or by its class: the first two characters.
 _KINDS: dict[str, type[NorthstarError]] = {
@@ -38,7 +38,7 @@ _KINDS: dict[str, type[NorthstarError]] = {
 _REFUSED_LOGINS = ("authentication failed", "pg_hba.conf", "no password supplied", 'role "', "permission denied")
 
 
-def label(session: Session, error: Exception) -> NorthstarError:
+def label(session: WarehouseSession, error: Exception) -> NorthstarError:
     assert isinstance(error, psycopg.Error)
     state, report = error.sqlstate, error.diag
     if state is None:

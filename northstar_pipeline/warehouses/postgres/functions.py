@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from sqlglot import TokenError, tokenize
 
 from northstar_pipeline.model.errors import SqlError
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 SHOW_PARSE_TREES = "SET LOCAL debug_print_parse = on; SET LOCAL client_min_messages = log"
 _CALL = re.compile(r":(?:funcid|aggfnoid|winfnoid)\s+(\d+)")
 
 
-def suspects(session: Session, sql: str) -> dict[str, str]:
+def suspects(session: WarehouseSession, sql: str) -> dict[str, str]:
     """By id, the functions of users that a word of the query could name. An extension's count as built in."""
     try:
         words = {token.text for token in tokenize(sql, read=session.dialect)}

@@ -7,7 +7,7 @@ from northstar_pipeline.model.datasets import Published, Stamp
 from northstar_pipeline.model.errors import PassingError
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.warehouses.postgres.tables import lock_for_writing
-from northstar_pipeline.warehouses.remote.marks import Mark, target_of
+from northstar_pipeline.warehouses.remote.marks import OwnerMark, target_of
 from northstar_pipeline.warehouses.remote.staging import claim, own_mark
 
 if TYPE_CHECKING:
@@ -44,5 +44,5 @@ class PatchedInPlace:
                     f"{target} does not hold the rows that were delivered, so it is left as it is. "
                     "Run " + Remedy.REBUILD(dataset.name) + " to deliver it whole."
                 )
-            session.put_mark(target, Mark.of(dataset, stamp, session.owner, rows=self.rows))
+            session.put_mark(target, OwnerMark.of(dataset, stamp, session.owner, rows=self.rows))
         return Published(stamp, self.columns, self.rows)

@@ -3,10 +3,10 @@
 from northstar_pipeline.model.checks import Problem
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.warehouses.postgres.tables import oid
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 
-def to_read(session: Session, source: Target) -> list[Problem]:
+def to_read(session: WarehouseSession, source: Target) -> list[Problem]:
     problems = _on_schema(session, source.schema, "USAGE", "use")
     if _is_false(session, f"has_any_column_privilege({oid(source)}, 'SELECT')"):
         statement = f"GRANT SELECT ON {session.path(source)} TO {_account(session)};"
@@ -14,7 +14,7 @@ def to_read(session: Session, source: Target) -> list[Problem]:
     return problems
 
 
-def to_write(session: Session, target: Target, view: bool) -> list[Problem]:
+def to_write(session: WarehouseSession, target: Target, view: bool) -> list[Problem]:
     if target.schema.startswith("pg_"):
         return [Problem("target", "PostgreSQL keeps the schemas that start with pg_ for itself. Choose another.")]
     if not session.has_schema(target.schema):
@@ -30,7 +30,7 @@ def to_write(session: Session, target: Target, view: bool) -> list[Problem]:
     return problems
 
 
-def _on_schema(session: Session, schema: str, privilege: str, verb: str) -> list[Problem]:
+def _on_schema(session: WarehouseSession, schema: str, privilege: str, verb: str) -> list[Problem]:
     found = f"(SELECT oid FROM pg_namespace WHERE nspname = {session.text(schema)}::text)"
     if not _is_false(session, f"has_schema_privilege({found}, '{privilege}')"):
         return []
@@ -38,10 +38,10 @@ def _on_schema(session: Session, schema: str, privilege: str, verb: str) -> list
     return [session.lacks(f"{verb} the schema {schema}", statement)]
 
 
-def _is_false(session: Session, condition: str) -> bool:
+def _is_false(session: WarehouseSession, condition: str) -> bool:
     """A condition on something that does not exist is NULL: no grant would help there."""
     return session.run(f"SELECT {condition}")[0][0] is False
 
 
-def _account(session: Session) -> str:
+def _account(session: WarehouseSession) -> str:
     return session.name(session.run("SELECT current_user")[0][0])

@@ -19,8 +19,8 @@ from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.warehouses.postgres import errors, functions, rights, tables, values, views
 from northstar_pipeline.warehouses.postgres.patching import PatchedInPlace
-from northstar_pipeline.warehouses.remote.marks import Mark
-from northstar_pipeline.warehouses.remote.session import BATCH_ROWS, Relation, Row, Session, View
+from northstar_pipeline.warehouses.remote.marks import OwnerMark
+from northstar_pipeline.warehouses.remote.session import BATCH_ROWS, Relation, Row, View, WarehouseSession
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -34,7 +34,7 @@ _LOCK_SECONDS = 30
 _READABLE_KINDS = "('r', 'p', 'v', 'm', 'f')"
 
 
-class PostgresSession(Session):
+class PostgresSession(WarehouseSession):
     dialect = "postgres"
     title = "PostgreSQL"
     driver_errors = (psycopg.Error,)
@@ -167,7 +167,7 @@ class PostgresSession(Session):
             for batch in batches:
                 copy.write(as_csv(batch))
 
-    def swap(self, staging: Target, target: Target, mark: Mark, replaces: bool) -> None:
+    def swap(self, staging: Target, target: Target, mark: OwnerMark, replaces: bool) -> None:
         if replaces:
             tables.refill(self, staging, target)
         else:
@@ -179,7 +179,7 @@ class PostgresSession(Session):
     def patched(self, patch: "Patch") -> PatchedInPlace:
         return PatchedInPlace(patch)
 
-    def put_view(self, target: Target, sql: str, mark: Mark) -> None:
+    def put_view(self, target: Target, sql: str, mark: OwnerMark) -> None:
         views.put_view(self, target, sql, mark)
 
     def detach(self, view: View, source: Target) -> None:

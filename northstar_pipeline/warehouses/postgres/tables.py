@@ -6,7 +6,7 @@ from northstar_pipeline.model.errors import TargetError
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.sqltext import quote_text
 from northstar_pipeline.model.tables import Column
-from northstar_pipeline.warehouses.remote.session import Session, blocked_by_foreign_key
+from northstar_pipeline.warehouses.remote.session import WarehouseSession, blocked_by_foreign_key
 
 
 def oid(target: Target) -> str:
@@ -17,7 +17,7 @@ def oid(target: Target) -> str:
     )
 
 
-def lock_for_writing(session: Session, target: Target) -> None:
+def lock_for_writing(session: WarehouseSession, target: Target) -> None:
     """Readies the table to have rows deleted and inserted, until the transaction ends."""
     table = session.path(target)
     session.run(f"LOCK TABLE {table} IN EXCLUSIVE MODE")
@@ -28,7 +28,7 @@ def lock_for_writing(session: Session, target: Target) -> None:
         session.run(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
 
 
-def refill(session: Session, staging: Target, target: Target) -> None:
+def refill(session: WarehouseSession, staging: Target, target: Target) -> None:
     """Runs inside a transaction. It deletes because TRUNCATE would show an empty table to older snapshots."""
     table = session.path(target)
     lock_for_writing(session, target)
@@ -46,7 +46,7 @@ def refill(session: Session, staging: Target, target: Target) -> None:
         )
 
 
-def _needs_replica_identity(session: Session, target: Target) -> bool:
+def _needs_replica_identity(session: WarehouseSession, target: Target) -> bool:
     """Return whether a publication sends the table's deletes, while nothing identifies a deleted row."""
     found = session.run(
         f"SELECT 1 FROM pg_class c WHERE c.oid = {oid(target)} AND relreplident <> 'f' AND NOT EXISTS ("
@@ -57,7 +57,7 @@ def _needs_replica_identity(session: Session, target: Target) -> bool:
     return bool(found)
 
 
-def _column_changes(session: Session, target: Target, new: Sequence[Column]) -> list[str]:
+def _column_changes(session: WarehouseSession, target: Target, new: Sequence[Column]) -> list[str]:
     old = {column.name: column.type for column in session.columns_of(target)}
     if [Column(*pair) for pair in old.items()] == list(new):
         return []
@@ -85,7 +85,7 @@ def _in_order(old: list[str], new: Sequence[Column]) -> set[str]:
     return names
 
 
-def _attached_columns(session: Session, target: Target) -> set[str]:
+def _attached_columns(session: WarehouseSession, target: Target) -> set[str]:
     found = session.run(
         f"SELECT attname FROM pg_attribute WHERE attrelid = {oid(target)} AND attnum > 0 AND ("
         "attacl IS NOT NULL OR col_description(attrelid, attnum) IS NOT NULL OR EXISTS ("
@@ -95,7 +95,7 @@ def _attached_columns(session: Session, target: Target) -> set[str]:
     return {name for (name,) in found}
 
 
-def _refuse_foreign_keys(session: Session, target: Target) -> None:
+def _refuse_foreign_keys(session: WarehouseSession, target: Target) -> None:
     found = session.run(f"SELECT conrelid::regclass::text FROM pg_constraint WHERE confrelid = {oid(target)}")
     if found:
         raise blocked_by_foreign_key(found[0][0], target)

@@ -3,11 +3,11 @@
 from northstar_pipeline.model.errors import TargetError
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.warehouses.postgres.tables import oid
-from northstar_pipeline.warehouses.remote.marks import Mark
-from northstar_pipeline.warehouses.remote.session import Session, View
+from northstar_pipeline.warehouses.remote.marks import OwnerMark
+from northstar_pipeline.warehouses.remote.session import View, WarehouseSession
 
 
-def views_over(session: Session, target: Target) -> list[View]:
+def views_over(session: WarehouseSession, target: Target) -> list[View]:
     found = session.run(
         "SELECT nspname, relname, array_remove(array_agg(attname::text), NULL), "
         "  CASE WHEN pg_get_userbyid(relowner) = current_user THEN obj_description(v.oid, 'pg_class') END "
@@ -18,12 +18,12 @@ def views_over(session: Session, target: Target) -> list[View]:
         "GROUP BY v.oid, nspname, relname, relowner ORDER BY v.oid DESC"
     )
     return [
-        View(Target(schema, name), frozenset(reads), Mark.read(comment, Target(schema, name)))
+        View(Target(schema, name), frozenset(reads), OwnerMark.read(comment, Target(schema, name)))
         for schema, name, reads, comment in found
     ]
 
 
-def detach(session: Session, view: View, source: Target) -> None:
+def detach(session: WarehouseSession, view: View, source: Target) -> None:
     """Keep the view's columns, grants and dependents, but have it read nothing, and raise an error when read."""
     _lock_outermost_first(session, view)
     (nulls,) = session.run(
@@ -37,7 +37,7 @@ def detach(session: Session, view: View, source: Target) -> None:
     session.run(f"CREATE OR REPLACE VIEW {named} AS SELECT {nulls} WHERE {error}::text::boolean")
 
 
-def put_view(session: Session, target: Target, sql: str, mark: Mark) -> None:
+def put_view(session: WarehouseSession, target: Target, sql: str, mark: OwnerMark) -> None:
     old = session.columns_of(target) if session.find(target) else ()
     if session.describe(sql)[: len(old)] == old:
         session.run(f"CREATE OR REPLACE VIEW {_with_options(session, target)} AS {sql}")
@@ -46,7 +46,7 @@ def put_view(session: Session, target: Target, sql: str, mark: Mark) -> None:
     session.run(f"COMMENT ON VIEW {session.path(target)} IS {session.text(mark.comment())}")
 
 
-def _recreate(session: Session, target: Target, sql: str) -> None:
+def _recreate(session: WarehouseSession, target: Target, sql: str) -> None:
     above = views_over(session, target)
     if foreign := sorted(str(view.target) for view in above if view.mark is None):
         raise TargetError(
@@ -66,14 +66,14 @@ def _recreate(session: Session, target: Target, sql: str) -> None:
         put_view(session, view.target, view.mark.sql, view.mark)
 
 
-def _with_options(session: Session, target: Target) -> str:
+def _with_options(session: WarehouseSession, target: Target) -> str:
     """Name a view with the options that it has, such as `security_invoker`, which a replacement would reset."""
     path = session.path(target)
     found = session.run(f"SELECT unnest(reloptions) FROM pg_class WHERE oid = to_regclass({session.text(path)})")
     return f"{path} WITH ({', '.join(option for (option,) in found)})" if found else path
 
 
-def _grants(session: Session, target: Target, columns: set[str]) -> list[str]:
+def _grants(session: WarehouseSession, target: Target, columns: set[str]) -> list[str]:
     found = session.run(
         "SELECT privilege_type, attname, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, "
         f"is_grantable FROM (SELECT NULL::text AS attname, relacl AS acl FROM pg_class WHERE oid = {oid(target)} "
@@ -87,7 +87,7 @@ def _grants(session: Session, target: Target, columns: set[str]) -> list[str]:
     ]
 
 
-def _lock_outermost_first(session: Session, view: View) -> None:
+def _lock_outermost_first(session: WarehouseSession, view: View) -> None:
     """Readers lock from the outside in, so any other order can deadlock with one."""
     for above in views_over(session, view.target):
         if above.mark:

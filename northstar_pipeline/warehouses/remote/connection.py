@@ -12,7 +12,7 @@ from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.tables import Column, Rows
 from northstar_pipeline.queries.binding import bind
 from northstar_pipeline.warehouses.remote.marks import target_of
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 from northstar_pipeline.warehouses.remote.staging import StagedTable, prepare_target
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 class RemoteConnection:
     def __init__(
-        self, open_session: Callable[[], Session], inputs: Sequence[Input], building: Dataset | None = None
+        self, open_session: Callable[[], WarehouseSession], inputs: Sequence[Input], building: Dataset | None = None
     ) -> None:
         self._open_session = open_session
         self._inputs = inputs
@@ -96,7 +96,7 @@ class RemoteConnection:
             raise PassingError("A table's columns changed while it was being read. Run the query again.")
 
 
-def stored_columns(engine: type[Session], columns: Sequence[Column]) -> tuple[Column, ...]:
+def stored_columns(engine: type[WarehouseSession], columns: Sequence[Column]) -> tuple[Column, ...]:
     stored: dict[str, Column] = {}
     for column in columns:
         engine.check_name(column.name, is_column=True)

@@ -6,14 +6,14 @@ from sqlglot import TokenError, tokenize
 from sqlglot.tokenizer_core import Token, TokenType
 
 from northstar_pipeline.model.names import Target
-from northstar_pipeline.warehouses.remote.marks import Mark
+from northstar_pipeline.warehouses.remote.marks import OwnerMark
 from northstar_pipeline.warehouses.remote.session import STAR, View
 
 _BEFORE_A_TABLE = {TokenType.FROM, TokenType.JOIN, TokenType.COMMA}
 _BEFORE_ALL_COLUMNS = {TokenType.SELECT, TokenType.DISTINCT, TokenType.ALL, TokenType.COMMA, TokenType.DOT}
 
 
-def view_over(source: Target, view: Target, definition: str, mark: Mark | None, dialect: str) -> View | None:
+def view_over(source: Target, view: Target, definition: str, mark: OwnerMark | None, dialect: str) -> View | None:
     """Return the view if it names `source`. Its SQL may not parse, so it reads each column that it has a word for."""
     try:
         tokens = tokenize(definition, read=dialect)

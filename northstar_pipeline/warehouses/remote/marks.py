@@ -12,7 +12,7 @@ _PREFIX = "Built by Northstar; keep this comment. "
 
 
 @dataclass(frozen=True)
-class Mark:
+class OwnerMark:
     """A table's proof of origin. Naming `target` keeps a copy of the table, comment and all, from passing for it.
 
     A view has `sql`. `owner` is the id of the workspace that may replace it.
@@ -31,12 +31,12 @@ class Mark:
     @classmethod
     def of(
         cls, dataset: Dataset, stamp: Stamp, owner: Owner, rows: int | None = None, sql: str | None = None
-    ) -> "Mark":
+    ) -> "OwnerMark":
         name, target = dataset.name, str(target_of(dataset))
         return cls(name.project, str(name), target, stamp.id, stamp.version, stamp.inputs, rows, sql, owner.id)
 
     @classmethod
-    def read(cls, comment: str | None, target: Target) -> "Mark | None":
+    def read(cls, comment: str | None, target: Target) -> "OwnerMark | None":
         if not comment or not comment.startswith(_PREFIX):
             return None
         try:

@@ -13,7 +13,7 @@ from northstar_pipeline.model.tables import BOOKKEEPING_PREFIX, Column
 from northstar_pipeline.warehouses.protocol import Staged
 from northstar_pipeline.warehouses.remote.connection import RemoteConnection
 from northstar_pipeline.warehouses.remote.marks import target_of
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 from northstar_pipeline.warehouses.remote.staging import StagedTable, own_mark
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ GONE = Column(f"{BOOKKEEPING_PREFIX}gone", "INTEGER")
 class Patch:
     """Two tables beside a replica's. `match` is true where the values in a row `gone` name a row `held`."""
 
-    session: Session
+    session: WarehouseSession
     dataset: Dataset
     gone: StagedTable
     arriving: StagedTable
@@ -77,7 +77,7 @@ def stage_patch(
     return session.patched(Patch(session, dataset, values, arriving, _match(session, values)))
 
 
-def _match(session: Session, gone: StagedTable) -> str:
+def _match(session: WarehouseSession, gone: StagedTable) -> str:
     """Compare by `=` where no value is NULL, since every engine joins fastest on that."""
     names = [session.name(column.name) for column in gone.columns[:-1]]
     if not gone.rows:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from northstar_pipeline.model.errors import PlatformError, TargetError
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.model.type_names import decimal_digits
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 # Each of DuckDB's types travels as one of a few that every adapter lists, and that holds all its values.
 _WIDER = {
@@ -35,14 +35,14 @@ _ARROW_TYPES = {
 }
 
 
-def replica_columns(engine: type[Session], columns: Sequence[Column]) -> tuple[Column, ...]:
+def replica_columns(engine: type[WarehouseSession], columns: Sequence[Column]) -> tuple[Column, ...]:
     for column in columns:
         engine.check_name(column.name, is_column=True)
     return tuple(Column(engine.fold(column.name), _replica_type(engine, column)) for column in columns)
 
 
 def replica_batches(
-    engine: type[Session], columns: Sequence[Column], batches: pa.RecordBatchReader
+    engine: type[WarehouseSession], columns: Sequence[Column], batches: pa.RecordBatchReader
 ) -> Iterator[pa.RecordBatch]:
     """The batches with the warehouse's column names, and one Arrow type for each of DuckDB's."""
     schema = pa.schema([(engine.fold(column.name), _arrow_type(column)) for column in columns])
@@ -55,7 +55,7 @@ def replica_batches(
         raise PlatformError(f"The lake table could not be read for delivery: {error}. Run again.") from error
 
 
-def _replica_type(engine: type[Session], column: Column) -> str:
+def _replica_type(engine: type[WarehouseSession], column: Column) -> str:
     kind = _WIDER.get(column.type, column.type)
     if digits := decimal_digits(kind):
         return engine.replica_types["DECIMAL"].format(precision=digits[0], scale=digits[1])

@@ -25,7 +25,7 @@ from northstar_pipeline.model.secrets import redact
 from northstar_pipeline.model.sqltext import quote_name, quote_text
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.model.tls import tls_advice
-from northstar_pipeline.warehouses.remote.marks import Mark
+from northstar_pipeline.warehouses.remote.marks import OwnerMark
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -62,10 +62,10 @@ class View:
 
     target: Target
     reads: frozenset[str]
-    mark: Mark | None
+    mark: OwnerMark | None
 
 
-class Session(ABC):
+class WarehouseSession(ABC):
     """Every method raises only `NorthstarError`s, by calling the driver inside `labelled`."""
 
     dialect: ClassVar[str]
@@ -164,11 +164,11 @@ class Session(ABC):
     def load(self, table: Target, batches: Iterable["pa.RecordBatch"]) -> None: ...
 
     @abstractmethod
-    def swap(self, staging: Target, target: Target, mark: Mark, replaces: bool) -> None:
+    def swap(self, staging: Target, target: Target, mark: OwnerMark, replaces: bool) -> None:
         """Give `target` the staged rows and the mark in one step. The caller drops whatever is left at `staging`."""
 
     @abstractmethod
-    def put_view(self, target: Target, sql: str, mark: Mark) -> None:
+    def put_view(self, target: Target, sql: str, mark: OwnerMark) -> None:
         """Create or replace a view, with its mark, in one step."""
 
     def missing_entry_rights(self) -> list[Problem]:
@@ -191,7 +191,7 @@ class Session(ABC):
         """Stage a replica's rows with the patch. Few engines can change rows and a comment in one step."""
         return patch.with_kept_rows()
 
-    def put_mark(self, table: Target, mark: Mark) -> None:
+    def put_mark(self, table: Target, mark: OwnerMark) -> None:
         self.run(f"COMMENT ON TABLE {self.path(table)} IS {self.text(mark.comment())}")
 
     def drop(self, target: Target, view: bool = False) -> None:
@@ -202,7 +202,7 @@ class Session(ABC):
         self.drop(table)
 
     def columns_of(self, target: Target) -> tuple[Column, ...]:
-        """Going through `describe` gives each type one spelling, whether it is a table's or a query's."""
+        """Return a table's columns. `describe` gives each type one spelling, whether it is a table's or a query's."""
         return self.describe(f"SELECT * FROM {self.path(target)}")
 
     def atomically(self) -> AbstractContextManager[object]:

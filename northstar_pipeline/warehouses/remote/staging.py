@@ -12,8 +12,8 @@ from northstar_pipeline.model.ownership import TAKE_OVER
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.tables import BOOKKEEPING_PREFIX, Column
 from northstar_pipeline.warehouses.remote import views
-from northstar_pipeline.warehouses.remote.marks import Mark, target_of
-from northstar_pipeline.warehouses.remote.session import Relation, Session
+from northstar_pipeline.warehouses.remote.marks import OwnerMark, target_of
+from northstar_pipeline.warehouses.remote.session import Relation, WarehouseSession
 
 _log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class StagedTable:
 
     rewritten = None
 
-    def __init__(self, session: Session, dataset: Dataset) -> None:
+    def __init__(self, session: WarehouseSession, dataset: Dataset) -> None:
         self._session = session
         self._dataset = dataset
         name = staging_prefix(dataset) + secrets.token_hex(4)
@@ -45,7 +45,7 @@ class StagedTable:
             replaces = claim(session, self._dataset, view=False)
             old = session.columns_of(target) if replaces else ()
             with views.changing(session, target, old, self.columns):
-                self._swap(Mark.of(self._dataset, stamp, session.owner, rows=self.rows), replaces)
+                self._swap(OwnerMark.of(self._dataset, stamp, session.owner, rows=self.rows), replaces)
         self.location = target
         return Published(stamp, session.columns_of(target), self.rows)
 
@@ -56,7 +56,7 @@ class StagedTable:
             # Raising would hide the build's own outcome, and the next build sweeps the table anyway.
             _log.warning("%s is left for the next build to drop. %s", self._staging, error)
 
-    def _swap(self, mark: Mark, replaces: bool) -> None:
+    def _swap(self, mark: OwnerMark, replaces: bool) -> None:
         target = target_of(self._dataset)
         try:
             self._session.swap(self._staging, target, mark, replaces)
@@ -70,24 +70,24 @@ def staging_prefix(dataset: Dataset) -> str:
     return f"{BOOKKEEPING_PREFIX}{hash_text(identity)[:16]}_"
 
 
-def sweep(session: Session, dataset: Dataset) -> None:
+def sweep(session: WarehouseSession, dataset: Dataset) -> None:
     schema, prefix = target_of(dataset).schema, staging_prefix(dataset)
     for name in session.tables_in(schema):
         if name.lower().startswith(prefix):
             session.drop_leftover(Target(schema, name))
 
 
-def own_mark(found: Relation | None, dataset: Dataset) -> Mark | None:
-    mark = Mark.read(found.comment, target_of(dataset)) if found else None
+def own_mark(found: Relation | None, dataset: Dataset) -> OwnerMark | None:
+    mark = OwnerMark.read(found.comment, target_of(dataset)) if found else None
     return mark if mark and mark.is_of(dataset) else None
 
 
-def is_anothers(session: Session, mark: Mark | None, dataset: Dataset) -> bool:
+def is_anothers(session: WarehouseSession, mark: OwnerMark | None, dataset: Dataset) -> bool:
     """Return whether another workspace built this dataset at the target."""
     return mark is not None and not session.owner.owns(mark.owner, dataset, mark.stamp)
 
 
-def claim(session: Session, dataset: Dataset, view: bool) -> bool:
+def claim(session: WarehouseSession, dataset: Dataset, view: bool) -> bool:
     """Refuses a target that is not the dataset's to write, and says whether an earlier build is there."""
     target = target_of(dataset)
     session.check_name(target.schema)
@@ -96,7 +96,7 @@ def claim(session: Session, dataset: Dataset, view: bool) -> bool:
     if found is None:
         return False
     if own_mark(found, dataset) is None:
-        other = Mark.read(found.comment, target)
+        other = OwnerMark.read(found.comment, target)
         whose = "Northstar built it for another dataset" if other else "Northstar did not create it"
         raise TargetError(
             f"{target} already exists in {session.address.owner}, and {whose}, so it is left alone. "
@@ -118,7 +118,7 @@ def claim(session: Session, dataset: Dataset, view: bool) -> bool:
     return True
 
 
-def prepare_target(session: Session, dataset: Dataset, view: bool) -> None:
+def prepare_target(session: WarehouseSession, dataset: Dataset, view: bool) -> None:
     schema = target_of(dataset).schema
     if not claim(session, dataset, view) and not session.has_schema(schema):
         session.create_schema(schema)

@@ -9,8 +9,8 @@ from northstar_pipeline.model.errors import SqlError, TargetError, UpstreamChang
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.model.traversal import reachable
-from northstar_pipeline.warehouses.remote.marks import Mark
-from northstar_pipeline.warehouses.remote.session import STAR, Session, View
+from northstar_pipeline.warehouses.remote.marks import OwnerMark
+from northstar_pipeline.warehouses.remote.session import STAR, View, WarehouseSession
 
 _log = logging.getLogger(__name__)
 # MySQL quotes at most 128 characters.
@@ -18,7 +18,7 @@ _HELD = "This view is held, because a join has begun to repeat rows. Settle it i
 
 
 @contextmanager
-def changing(session: Session, target: Target, old: Sequence[Column], new: Sequence[Column]) -> Iterator[None]:
+def changing(session: WarehouseSession, target: Target, old: Sequence[Column], new: Sequence[Column]) -> Iterator[None]:
     """Refuses a change that would break other people's views, and makes Northstar's own again after it."""
     disturbed = session.disturbed(old, new)
     views = [view for view in session.views_over(target) if _uses(view, disturbed)] if disturbed else []
@@ -34,14 +34,14 @@ def changing(session: Session, target: Target, old: Sequence[Column], new: Seque
         _make_again(session, view)
 
 
-def put_view(session: Session, target: Target, sql: str, mark: Mark) -> None:
+def put_view(session: WarehouseSession, target: Target, sql: str, mark: OwnerMark) -> None:
     with session.atomically():
         new = session.describe(sql)
         with changing(session, target, _view_columns(session, target), new):
             session.put_view(target, sql, mark)
 
 
-def hold(session: Session, target: Target, mark: Mark) -> None:
+def hold(session: WarehouseSession, target: Target, mark: OwnerMark) -> None:
     """Make a view fail when it is read. It keeps its columns, its grants and the views on top of it."""
     if mark.sql and _HELD not in mark.sql:
         failure = session.failing_condition.format(message=session.text(_HELD))
@@ -49,7 +49,7 @@ def hold(session: Session, target: Target, mark: Mark) -> None:
         put_view(session, target, sql, replace(mark, sql=sql))
 
 
-def drop(session: Session, target: Target, is_view: bool) -> None:
+def drop(session: WarehouseSession, target: Target, is_view: bool) -> None:
     with session.atomically():
         views = session.views_over(target)
         _refuse(target, "dropping it", _foreign_among(session, views))
@@ -62,7 +62,7 @@ def _uses(view: View, columns: set[str]) -> bool:
     return not {name.lower() for name in view.reads}.isdisjoint(name.lower() for name in columns)
 
 
-def _view_columns(session: Session, target: Target) -> tuple[Column, ...]:
+def _view_columns(session: WarehouseSession, target: Target) -> tuple[Column, ...]:
     """None for a view that is new, or already broken: replacing it can then harm nobody."""
     if session.find(target) is None:
         return ()
@@ -72,7 +72,7 @@ def _view_columns(session: Session, target: Target) -> tuple[Column, ...]:
         return ()
 
 
-def _make_again(session: Session, view: View) -> None:
+def _make_again(session: WarehouseSession, view: View) -> None:
     assert view.mark and view.mark.sql
     try:
         put_view(session, view.target, view.mark.sql, view.mark)
@@ -82,7 +82,7 @@ def _make_again(session: Session, view: View) -> None:
         _log.info("%s no longer runs: %s", view.mark.dataset, error)
 
 
-def _foreign_among(session: Session, views: Iterable[View]) -> list[View]:
+def _foreign_among(session: WarehouseSession, views: Iterable[View]) -> list[View]:
     """Other people's views, whether they are among `views` or built on them."""
     found = reachable(
         views, lambda view: session.views_over(view.target) if view.mark else [], lambda view: view.target

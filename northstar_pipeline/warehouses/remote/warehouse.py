@@ -19,8 +19,8 @@ from northstar_pipeline.model.tables import BOOKKEEPING_PREFIX, Column
 from northstar_pipeline.warehouses.protocol import Connection, Staged
 from northstar_pipeline.warehouses.remote import views
 from northstar_pipeline.warehouses.remote.connection import RemoteConnection, stored_columns
-from northstar_pipeline.warehouses.remote.marks import Mark, target_of
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.marks import OwnerMark, target_of
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 from northstar_pipeline.warehouses.remote.staging import (
     claim,
     is_anothers,
@@ -40,7 +40,7 @@ class SqlWarehouse:
     name: str
     url: str = field(repr=False)
     limits: Limits
-    engine: type[Session]
+    engine: type[WarehouseSession]
     owner: Owner
 
     @property
@@ -76,7 +76,7 @@ class SqlWarehouse:
             session, bound = connection.session, connection.bound(sql)
             self.stored_columns(session.describe(bound))
             prepare_target(session, dataset, view=True)
-            views.put_view(session, target, bound, Mark.of(dataset, stamp, self.owner, sql=bound))
+            views.put_view(session, target, bound, OwnerMark.of(dataset, stamp, self.owner, sql=bound))
             return Published(stamp, session.columns_of(target), None)
 
     def hold_view(self, dataset: Dataset) -> None:
@@ -180,7 +180,7 @@ class SqlWarehouse:
         with self.connect([Input(dataset.name.ref, dataset)], dataset) as connection:
             yield connection, connection.stage_batches(columns, batches)
 
-    def _session(self, writes: bool) -> Session:
+    def _session(self, writes: bool) -> WarehouseSession:
         seconds = self.limits.build_seconds if writes else self.limits.query_seconds
         return self.engine(DatabaseUrl.parse(expand(self.url), f"warehouse {self.name}"), seconds, writes, self.owner)
 

@@ -12,7 +12,7 @@ from northstar_pipeline.model.errors import (
     TargetError,
     UpstreamChangeError,
 )
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 _TIME_LIMIT = 630
 # A wrong password or key, a missing second factor, a network policy, a role that is not the user's, and many more.
@@ -33,7 +33,7 @@ _KINDS: dict[type[NorthstarError], tuple[int, ...]] = {
 }
 
 
-def label(session: Session, error: Exception) -> NorthstarError:
+def label(session: WarehouseSession, error: Exception) -> NorthstarError:
     assert isinstance(error, errors.Error)
     reason = error.raw_msg or str(error)
     if error.errno == _TIME_LIMIT:

@@ -9,12 +9,12 @@ import pyarrow.parquet as pq
 
 from northstar_pipeline.model.errors import PlatformError
 from northstar_pipeline.model.names import Target
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 _FILE_BYTES = 128 * 2**20
 
 
-def load(session: Session, table: Target, batches: Iterable[pa.RecordBatch]) -> None:
+def load(session: WarehouseSession, table: Target, batches: Iterable[pa.RecordBatch]) -> None:
     stage = f"@{session.name(table.schema)}.%{table.table}"
     # Snowflake asks for single quotes around a stage whose name has spaces or signs.
     stage = stage if table.schema.isidentifier() else session.text(stage)

@@ -3,13 +3,13 @@
 from northstar_pipeline.model.checks import Problem
 from northstar_pipeline.model.errors import PermissionDeniedError
 from northstar_pipeline.model.names import Target
-from northstar_pipeline.warehouses.remote.session import Session
+from northstar_pipeline.warehouses.remote.session import WarehouseSession
 
 # Positions in the rows of SHOW GRANTS ON.
 _PRIVILEGE, _GRANTED_TO, _GRANTEE = 1, 4, 5
 
 
-def to_enter(session: Session) -> list[Problem]:
+def to_enter(session: WarehouseSession) -> list[Problem]:
     """A login succeeds without the database or the virtual warehouse that it asks for."""
     address = session.address
     wanted = {"DATABASE": (address.database or "").partition("/")[0], "WAREHOUSE": address.options.get("warehouse")}
@@ -25,7 +25,7 @@ def to_enter(session: Session) -> list[Problem]:
     ]
 
 
-def to_read(session: Session, source: Target) -> list[Problem]:
+def to_read(session: WarehouseSession, source: Target) -> list[Problem]:
     found = session.find(source)
     if found and _may_select(session, source):
         return []
@@ -39,7 +39,7 @@ def to_read(session: Session, source: Target) -> list[Problem]:
     return [*problems, session.lacks(f"read {source}" if found else f"read {source}, if it exists", statement)]
 
 
-def to_write(session: Session, target: Target, view: bool) -> list[Problem]:
+def to_write(session: WarehouseSession, target: Target, view: bool) -> list[Problem]:
     schema, role, kind = _schema(session, target), _role(session), "VIEW" if view else "TABLE"
     grant = f"GRANT USAGE, CREATE {kind} ON SCHEMA {schema} TO ROLE {role};"
     to_build = session.lacks(f"create a {kind.lower()} in the schema {target.schema}", grant)
@@ -55,7 +55,7 @@ def to_write(session: Session, target: Target, view: bool) -> list[Problem]:
     return problems
 
 
-def _may_select(session: Session, source: Target) -> bool:
+def _may_select(session: WarehouseSession, source: Target) -> bool:
     """Try to read the table. Any right makes it visible, and a share's rights are not among the role's grants."""
     try:
         session.columns_of(source)
@@ -64,7 +64,7 @@ def _may_select(session: Session, source: Target) -> bool:
     return True
 
 
-def _holds(session: Session, securable: str, wanted: set[str]) -> bool:
+def _holds(session: WarehouseSession, securable: str, wanted: set[str]) -> bool:
     grants = [row for row in session.run(f"SHOW GRANTS ON {securable}") if row[_PRIVILEGE] in {*wanted, "OWNERSHIP"}]
     if not grants:
         return False
@@ -73,7 +73,7 @@ def _holds(session: Session, securable: str, wanted: set[str]) -> bool:
     return "OWNERSHIP" in held or wanted <= held
 
 
-def _in_session(session: Session, granted_to: str, grantee: str) -> str:
+def _in_session(session: WarehouseSession, granted_to: str, grantee: str) -> str:
     """True also for the roles that the session's role inherits."""
     if granted_to == "DATABASE_ROLE":
         return f"is_database_role_in_session({session.text(grantee.rpartition('.')[2])})"
@@ -84,14 +84,14 @@ def _is_quoted(name: str) -> bool:
     return name.startswith('"') and name.endswith('"')
 
 
-def _schema(session: Session, target: Target) -> str:
+def _schema(session: WarehouseSession, target: Target) -> str:
     """With its database, since the administrator's session may have another."""
     return f"{_database(session)}.{session.name(target.schema)}"
 
 
-def _database(session: Session) -> str:
+def _database(session: WarehouseSession) -> str:
     return session.name(session.run("SELECT current_database()")[0][0])
 
 
-def _role(session: Session) -> str:
+def _role(session: WarehouseSession) -> str:
     return session.name(session.run("SELECT current_role()")[0][0])

@@ -14,8 +14,8 @@ from northstar_pipeline.model.errors import NorthstarError, SettingsError, Targe
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.warehouses.remote.definitions import view_over
-from northstar_pipeline.warehouses.remote.marks import Mark
-from northstar_pipeline.warehouses.remote.session import BATCH_ROWS, STAR, Relation, Row, Session, View
+from northstar_pipeline.warehouses.remote.marks import OwnerMark
+from northstar_pipeline.warehouses.remote.session import BATCH_ROWS, STAR, Relation, Row, View, WarehouseSession
 from northstar_pipeline.warehouses.snowflake import columns, errors, rights
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _TAG = re.compile(r"\bTAG\s*\(", re.IGNORECASE)
 _SECURE = re.compile(r"\bSECURE VIEW\b", re.IGNORECASE)
 
 
-class SnowflakeSession(Session):
+class SnowflakeSession(WarehouseSession):
     dialect = "snowflake"
     title = "Snowflake"
     driver_errors = (snowflake.connector.Error,)
@@ -62,7 +62,7 @@ class SnowflakeSession(Session):
     @staticmethod
     def disturbed(old: Sequence[Column], new: Sequence[Column]) -> set[str]:
         """Also count any new column or order, since a view's `*` is expanded at each reading and must stay the same."""
-        return Session.disturbed(old, new) | ({STAR} if old and list(old) != list(new) else set())
+        return WarehouseSession.disturbed(old, new) | ({STAR} if old and list(old) != list(new) else set())
 
     def open(self) -> None:
         if self.address.database is None:
@@ -121,7 +121,7 @@ class SnowflakeSession(Session):
         """Find the views by SHOW, since the information schema gives a definition only to its owner."""
         found = {Target(row["schema_name"], row["name"]): row for row in self.show("VIEWS IN DATABASE")}
         views = (
-            view_over(target, view, row["text"], Mark.read(row["comment"], view), self.dialect)
+            view_over(target, view, row["text"], OwnerMark.read(row["comment"], view), self.dialect)
             for view, row in found.items()
             if target.table.upper() in (row["text"] or "").upper().replace('""', '"')
         )
@@ -148,13 +148,13 @@ class SnowflakeSession(Session):
 
         load(self, table, batches)
 
-    def swap(self, staging: Target, target: Target, mark: Mark, replaces: bool) -> None:
+    def swap(self, staging: Target, target: Target, mark: OwnerMark, replaces: bool) -> None:
         """Replace the target by a copy. SWAP WITH and CLONE would give it the staged table's grants, not its own."""
         if replaces:
             self._require_protection_kept("TABLE", target, self.columns_of(staging))
         self._create(f"TABLE {self.path(target)}", f"SELECT * FROM {self.path(staging)}", mark, replaces)
 
-    def put_view(self, target: Target, sql: str, mark: Mark) -> None:
+    def put_view(self, target: Target, sql: str, mark: OwnerMark) -> None:
         kind = "VIEW"
         if replaces := self.find(target) is not None:
             self._require_protection_kept("VIEW", target, self.describe(sql))
@@ -189,7 +189,7 @@ class SnowflakeSession(Session):
         """Write the query's column list, without which Snowflake refuses an expression that has no alias."""
         return f"({', '.join(self.name(column.name) for column in self.describe(sql))})"
 
-    def _create(self, named: str, sql: str, mark: Mark, replaces: bool) -> None:
+    def _create(self, named: str, sql: str, mark: OwnerMark, replaces: bool) -> None:
         # With COPY GRANTS, a new object would not get its schema's future grants.
         create = f"CREATE OR REPLACE {named} COPY GRANTS COPY TAGS" if replaces else f"CREATE {named}"
         self.run(f"{create} COMMENT = {self.text(mark.comment())} AS {sql}")

@@ -12,8 +12,7 @@ from typing import Protocol
 
 from northstar_pipeline.lake import folders
 from northstar_pipeline.lake.failures import storage_errors
-from northstar_pipeline.lake.locations import is_remote
-from northstar_pipeline.lake.storage import Disk, FileStore, LakeIO
+from northstar_pipeline.lake.storage import Disk, FileStore, LakeIO, is_remote
 from northstar_pipeline.model.errors import PlatformError
 from northstar_pipeline.warehouses.spark.failures import SHARED_FOLDER
 from northstar_pipeline.warehouses.spark.jobs import INDEX, Job
