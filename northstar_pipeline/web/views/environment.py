@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from northstar_pipeline.model.checks import CLEANING_CHECKS
 from northstar_pipeline.model.names import LAKE
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.service.reading.sql_diffs import diff
 from northstar_pipeline.web.forms import fingerprint
 from northstar_pipeline.web.views import captions, lineage_drawing, messages, prefills, text
@@ -37,6 +38,7 @@ def environment() -> Environment:
     templates.globals |= {function.__name__: function for function in _FUNCTIONS}
     templates.globals |= {
         "lake": LAKE,
+        "Remedy": Remedy,
         "operators": captions.OPERATORS,
         "check_meanings": CLEANING_CHECKS,
         "box_width": lineage_drawing.BOX_WIDTH,
