@@ -45,7 +45,8 @@ def choose_key(
             kept_types = all(column.old.type == column.new.type for column in key)
             if (names in map(tuple, [proven or (), *unique]) and kept_types) or _is_unique(scan, key):
                 return key
-    return _obvious_key(scan, shared)
+    # In one row every column is unique, and a number there is a total, whose change a key would hide.
+    return _obvious_key(scan, [c for c in shared if before.rows > 1 or not c.kind.is_number or is_identifier(c)])
 
 
 def find_repeats(connection: Connection, after: Side, differences: Differences, key: Key) -> RepeatedKey | None:

@@ -178,7 +178,8 @@ class Cleaning:
 class Change:
     """What cleaning did to one column, measured on all rows. Only the two kinds of examples hold cells' values.
 
-    `usual_loss` is how many values it lost before an alert about them was opened.
+    `usual_loss` is how many values it lost before an alert about them was opened. `no_data` counts the cells, such as
+    "n/a", that became NULL and are no loss.
     """
 
     column: str
@@ -189,3 +190,4 @@ class Change:
     examples: tuple[tuple[str | None, str | None], ...] = ()
     lost_examples: tuple[str, ...] = ()
     usual_loss: int = 0
+    no_data: int = 0

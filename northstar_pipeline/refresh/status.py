@@ -48,6 +48,7 @@ def blocking_input(dataset: Dataset, resolve: Resolver) -> tuple[Status, Failure
         return status, Failure(Label.DEPENDENCY, source.failure.message, cause=source.failure.cause)
     name = source.name.seen_from(dataset.name.project)
     state = {Status.ERROR: "failed", Status.OUTDATED: "is outdated", Status.SKIPPED: "is waiting"}[source.status]
+    state = "is held" if source.failure and source.failure.held else state
     message = f"Not refreshed, because {name} {state}. See " + Remedy.SHOW(source.name) + "."
     return status, Failure(Label.DEPENDENCY, message, cause=source.id)
 

@@ -146,3 +146,11 @@ def test_sums_never_overflow(connection):
     )
     summary = compare(connection, NOTHING, side(connection, rows), []).summary
     assert [column.sum_after for column in summary.columns] == [None, None, "0.3"]
+
+
+def test_every_total_of_a_single_row_is_reported(connection):
+    change = between(connection, "SELECT 9.5 AS best, 67 AS legs", "SELECT 2.5 AS best, 66 AS legs").summary
+    assert [(c.column, c.sum_before, c.sum_after) for c in change.columns] == [
+        ("best", "9.5", "2.5"),
+        ("legs", "67", "66"),
+    ]

@@ -123,6 +123,7 @@ def test_each_finding_and_figure_opens_its_rows(admin):
     assert rows["rows=outliers&of=amount"] == ["9"]
     assert rows["rows=relationship&of=customer_id"] == ["5"]
     assert rows["rows=lost&of=amount"] == ["ask me"]
+    assert rows["rows=no_data&of=amount"] == ["n/a"]
     assert rows["rows=duplicates"] == ["home", "home"]
     assert (len(rows["rows=case_variants&of=city"]), len(rows["rows=cleaned&of=amount"])) == (84, 250)
 
@@ -132,7 +133,12 @@ def test_raw_values_stay_with_those_who_see_the_raw_table(company):
     with web_app(company) as app:
         viewer = Visitor(app)
         viewer.sign_in("vi")
-        for query in ("rows=lost&of=amount", "rows=cleaned&of=day", "rows=relationship&of=employee_id"):
+        for query in (
+            "rows=lost&of=amount",
+            "rows=no_data&of=amount",
+            "rows=cleaned&of=day",
+            "rows=relationship&of=employee_id",
+        ):
             page, file = viewer.open(f"{ORDERS}?{query}"), viewer.http.get(f"{ORDERS}/rows.csv?{query}")
             assert ("No rows to show" in page.text, file.is_client_error) == (True, True)
             assert leaked([page.html, file.text]) == []

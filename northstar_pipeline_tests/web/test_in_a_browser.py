@@ -277,15 +277,12 @@ def test_enter_takes_only_a_name_that_was_chosen_and_tab_leaves_the_editor(chain
 def test_a_whole_answer_is_sorted_by_value_and_searched_and_part_of_one_is_only_paged(chain, visit):
     page = visit(chain)
 
-    def ask(query):
-        page.goto(f"/query?{urlencode({'sql': query})}")
-        page.locator(".dt-info").wait_for()
-
     def names():
         return "".join(page.locator(".answer td:first-child").all_inner_texts())
 
     numbers = "('a', 9007199254740993), ('b', NULL), ('c', 10), ('d', 9007199254740992), ('e', 9)"
-    ask(f"SELECT * FROM (VALUES {numbers}) t(name, size)")
+    page.goto("/query?" + urlencode({"sql": f"SELECT * FROM (VALUES {numbers}) t(name, size)"}))
+    see(page, "1–5 of 5")
     page.get_by_role("columnheader", name="size").click()
     page.locator("th[aria-sort=ascending]").wait_for()
     assert names() == "ecdab"
@@ -293,10 +290,16 @@ def test_a_whole_answer_is_sorted_by_value_and_searched_and_part_of_one_is_only_
     see(page, "found among 5")
     assert names() == "a"
 
-    ask("SELECT range AS n FROM range(1500)")
+    asked = written(page)
+    write(page, "SELECT range AS n FROM range(1500)")
+    press(page, "Run")
+    see(page, "1–100 of 1,000")
     assert page.locator(".dt-orderable-asc, .dt-search").count() == 0
     press(page, "Last", "link")
     assert "999" in see(page, "901–1,000 of 1,000")
+    page.go_back()
+    see(page, "1–5 of 5")
+    assert written(page) == asked
 
 
 def test_a_viewer_cannot_see_a_dataset_of_another_team(company, visit):

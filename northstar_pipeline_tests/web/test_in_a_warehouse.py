@@ -83,7 +83,9 @@ def test_a_table_is_delivered_and_a_copy_of_the_workspace_takes_it_over(chain, m
             admin = Visitor(app).as_operator()
             settings = admin.open("/datasets/processed.sales/settings")
             assert "is not a target" in settings.press("Deliver…", target="sales").text
-            assert "at mart.sales" in settings.press("Deliver…", target="mart.sales").press("Apply").text
+            preview = settings.press("Deliver…", target="mart.sales")
+            assert ("Target mart.sales in w" in preview.text, "No rows" in preview.text) == (True, False)
+            assert "at mart.sales" in preview.press("Apply").text
             assert "Delivered as w.processed.sales" in admin.open("/datasets/processed.sales/settings").text
 
         other = Scratch(shutil.copytree(chain.root, tmp_path_factory.mktemp("other") / "copy"))

@@ -107,10 +107,11 @@ def change(found: Measure, why: str) -> Change:
         done.append(f"gave {filled:,} empty or no-data {'cell' if filled == 1 else 'cells'} a value")
     if found.lost:
         done.append(f"set {_values(found.lost, 'real ')} to NULL")
-    what = ", ".join(done)
+    said = ", ".join(done)
+    what = f"{said[0].upper()}{said[1:]}."
     examples = tuple((cell and _cut(cell), result and _cut(result)) for cell, result in found.examples)
     lost = tuple(_cut(cell) for cell, _ in _lost(found) if cell)
-    return Change(probe.output, f"{what[0].upper()}{what[1:]}.", why, found.changed, found.lost, examples, lost)
+    return Change(probe.output, what, why, found.changed, found.lost, examples, lost, no_data=missing)
 
 
 def _lost(found: Measure) -> list[Pair]:

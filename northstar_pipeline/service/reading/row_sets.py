@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 
 from northstar_pipeline.access.visibility import Visibility
 from northstar_pipeline.cleaning.checks.form import with_inputs
@@ -44,6 +45,7 @@ class Subset(StrEnum):
     ORPHANS = "relationship"
     CLEANED = "cleaned"
     LOST = "lost"
+    NO_DATA = "no_data"
 
 
 @dataclass(frozen=True)
@@ -170,7 +172,7 @@ def _cleaned(table: _Table, columns: tuple[str, ...]) -> Iterator[RowSet]:
 
 
 @contextmanager
-def _lost(table: _Table, columns: tuple[str, ...]) -> Iterator[RowSet]:
+def _nulled(table: _Table, columns: tuple[str, ...], *, lost: bool) -> Iterator[RowSet]:
     """A cell that became NULL was lost, unless the check's own judge takes it for a way to write "no data"."""
     with _beside_raw(table, columns[0]) as (connection, probe, rows):
         markers = Markers(table.caller.workspace.settings.cleaning.markers)
@@ -179,9 +181,9 @@ def _lost(table: _Table, columns: tuple[str, ...]) -> Iterator[RowSet]:
         nulled = f"{probe.before} IS NOT NULL AND {probe.after} IS NULL"
         batches = connection.stream(f"SELECT DISTINCT {cell} FROM {probe.source} WHERE {nulled}")
         missing = [quote_text(text) for b in batches for (text,) in b.rows if judge(text, None) is CellVerdict.MISSING]
-        real = f" AND {cell} NOT IN ({', '.join(missing)})" if missing else ""
-        title = f"Rows whose {probe.output} held a value that became NULL"
-        yield RowSet(connection, f"{rows} WHERE {nulled}{real}", title=title, is_stable=True)
+        is_missing = f"{cell} IN ({', '.join(missing)})" if missing else "false"
+        title = f"Rows whose {probe.output} held {'a value' if lost else 'a blank or a no-data mark'} that became NULL"
+        yield RowSet(connection, f"{rows} WHERE {nulled} AND {'NOT ' * lost}{is_missing}", title=title, is_stable=True)
 
 
 @contextmanager
@@ -227,5 +229,6 @@ _SUBSETS: dict[Subset, Callable[[_Table, tuple[str, ...]], OpenRows]] = {
     Subset.DUPLICATES: _duplicates,
     Subset.ORPHANS: _orphans,
     Subset.CLEANED: _cleaned,
-    Subset.LOST: _lost,
+    Subset.LOST: partial(_nulled, lost=True),
+    Subset.NO_DATA: partial(_nulled, lost=False),
 }

@@ -79,14 +79,11 @@
         field.value = editor.getValue();
         field.dispatchEvent(new Event("input", { bubbles: true }));
       });
-      const follow = () => {
+      field.addEventListener("input", () => {
         isFollowing = true;
         if (field.value !== editor.getValue()) editor.setValue(field.value, 1);
         isFollowing = false;
-      };
-      field.addEventListener("input", follow);
-      // Going back, the browser fills the field in again.
-      addEventListener("pageshow", follow);
+      });
     }
   });
 })();

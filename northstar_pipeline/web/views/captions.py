@@ -2,8 +2,10 @@
 
 from northstar_pipeline.model.cleaning import Change
 from northstar_pipeline.model.conversations import Draft
-from northstar_pipeline.model.datasets import Origin, Schedule
+from northstar_pipeline.model.datasets import Origin, Outcome, Schedule
+from northstar_pipeline.model.plans import Step
 from northstar_pipeline.model.profiles import Finding, FindingKind
+from northstar_pipeline.model.remedies import offers_in
 from northstar_pipeline.refresh.kinds import KINDS
 from northstar_pipeline.service.admin.sources import SourceInfo
 from northstar_pipeline.service.reading.datasets import Summary
@@ -53,6 +55,12 @@ def telling_example(change: Change) -> list[tuple[str | None, str | None]]:
     """At most one: of the pairs that read differently, that whose length changes most."""
     differing = [(before, after) for before, after in change.examples if before != after]
     return sorted(differing, key=lambda pair: -abs(len(pair[0] or "") - len(pair[1] or "")))[:1]
+
+
+def other_warnings(step: Step) -> list[str]:
+    """Leave out the warnings about a dependent whose trial failed, since the failure says the same."""
+    failed = {effect.name for effect in step.dependents if effect.outcome is Outcome.FAILED and step.valid}
+    return [text for text in step.warnings if not any(offer.subject in failed for offer in offers_in(text))]
 
 
 def finding_rows(finding: Finding) -> dict[str, object]:

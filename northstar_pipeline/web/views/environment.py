@@ -20,7 +20,7 @@ _FILTERS = (
 )
 _FUNCTIONS = (
     *(text.is_number, text.adds_up, text.is_ordered, text.ranks, diff, fingerprint, captions.finding_rows),
-    *(prefills.refill, prefills.schedule_fields, prefills.draft_fields),
+    *(captions.other_warnings, prefills.refill, prefills.schedule_fields, prefills.draft_fields),
 )
 
 

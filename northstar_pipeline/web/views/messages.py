@@ -21,6 +21,7 @@ class _Control:
     label: str
     path: str | None
     posts: bool = False
+    for_editors: bool = False
     for_admins: bool = False
     query: str = ""
 
@@ -28,24 +29,24 @@ class _Control:
 _CONTROLS = {
     Remedy.LIST_DATASETS: _Control("the list", ""),
     Remedy.SHOW: _Control("{}", "datasets/{}"),
-    Remedy.RUN: _Control("Refresh all", "run", posts=True),
-    Remedy.REBUILD: _Control("Refresh now", "datasets/{}"),
-    Remedy.ACCEPT: _Control("Accept", "datasets/{}"),
-    Remedy.RELOAD: _Control("Reload in full", "datasets/{}"),
+    Remedy.RUN: _Control("Refresh all", "run", posts=True, for_editors=True),
+    Remedy.REBUILD: _Control("Refresh now", "datasets/{}", for_editors=True),
+    Remedy.ACCEPT: _Control("Accept", "datasets/{}", for_editors=True),
+    Remedy.RELOAD: _Control("Reload in full", "datasets/{}", for_editors=True),
     Remedy.SEE_HELD: _Control("the rows before and after", "datasets/{}/held"),
     Remedy.QUESTIONS: _Control("the open questions", "alerts"),
-    Remedy.REPAIR: _Control("Repair", "datasets/{}/repair", posts=True),
+    Remedy.REPAIR: _Control("Repair", "datasets/{}/repair", posts=True, for_editors=True),
     Remedy.EDIT: _Control("its SQL tab", "datasets/{}/sql"),
-    Remedy.CLEAN: _Control("Clean afresh", "datasets/{}/clean", posts=True),
-    Remedy.CLEAN_BY_RULES: _Control("Clean afresh by the rules", "datasets/{}/sql"),
+    Remedy.CLEAN: _Control("Clean afresh", "datasets/{}/clean", posts=True, for_editors=True),
+    Remedy.CLEAN_BY_RULES: _Control("Clean afresh by the rules", "datasets/{}/sql", for_editors=True),
     Remedy.ALLOW_LOSS: _Control("the boxes under the query", None),
-    Remedy.PLAN: _Control("Review edits in sql/", "pending", posts=True),
+    Remedy.PLAN: _Control("Review edits in sql/", "pending", posts=True, for_editors=True),
     Remedy.VERSIONS: _Control("its Versions tab", "datasets/{}/versions"),
     Remedy.HISTORY: _Control("its History tab", "datasets/{}/history"),
     Remedy.LAST_CHANGE: _Control("what changed", "datasets/{}/changes"),
     Remedy.TAGS: _Control("the tags", "tags"),
     Remedy.RULES: _Control("its alert rules", "datasets/{}/settings"),
-    Remedy.DROP: _Control("Drop", "datasets/{}/settings"),
+    Remedy.DROP: _Control("Drop", "datasets/{}/settings", for_editors=True),
     Remedy.ALERTS: _Control("the Alerts page", "alerts"),
     Remedy.SESSION: _Control("the session", "sessions/{}"),
     Remedy.SOURCES: _Control("the Sources page", "sources"),
@@ -63,8 +64,8 @@ _CONTROLS = {
     Remedy.REPLICATE: _Control("Deliver to a warehouse", "datasets/{}/settings", for_admins=True),
     Remedy.TAKE_OVER: _Control("Take over", "admin/take-over", for_admins=True),
     Remedy.TAKE_OVER_TABLE: _Control("take over {}", "admin/take-over", for_admins=True, query="?name={}"),
-    Remedy.CREATE: _Control("a new query", "new/sql"),
-    Remedy.QUERY: _Control("the SQL page", "query"),
+    Remedy.CREATE: _Control("a new query", "new/sql", for_editors=True),
+    Remedy.QUERY: _Control("the Query page", "query"),
     Remedy.SOURCE_URL: _Control("the source's address", "sources", for_admins=True),
     Remedy.WAREHOUSE_URL: _Control("the warehouse's address", "sources", for_admins=True),
 }
@@ -120,7 +121,7 @@ def _control(offer: Offer, reader: Reader) -> Markup:
     if control is _CONTROLS[Remedy.REPAIR] and subject and not reader.next_steps.repair_can_help(subject):
         control = _CONTROLS[Remedy.EDIT]
     label = control.label.format(subject)
-    is_allowed = reader.can.administer if control.for_admins else reader.can.edit or not control.posts
+    is_allowed = reader.can.administer if control.for_admins else reader.can.edit or not control.for_editors
     if not is_allowed or control.path is None or ("{}" in control.path and not subject):
         return escape(label)
     parts = [part.format(subject) for part in control.path.split("/") if part]
