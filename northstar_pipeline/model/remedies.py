@@ -52,6 +52,7 @@ class Remedy(Enum):
     ADD_FILES = "`northstar run {}`"
     ADD_SOURCE = "`northstar source add NAME URL`"
     SOURCE_SETTINGS = "[sources.{}] in northstar.toml"
+    PREFIX = "`--prefix`, or `prefix` in northstar.toml"
     SOURCE_URL = "the source's url in northstar.toml"
     NAME_TABLE = 'set `name` under [sources.{}.table."{}"]'
     ADD_WAREHOUSE = "`northstar warehouse add {} URL`"
@@ -65,6 +66,7 @@ class Remedy(Enum):
     PROJECTS = "`northstar project ls`"
     ADD_PROJECT = "`northstar project add`"
     SHARE = "`northstar share`"
+    READ_AS = "--name"
     WEBHOOK = "[alerts] webhook in northstar.toml"
     LIMIT = "limits.{} in northstar.toml"
     AI_SETTINGS = "under [ai] in northstar.toml"

@@ -210,8 +210,11 @@ class _Survey:
         failure = Failure(
             Label.SOURCE,
             f"{newcomer.source_key} (source {newcomer.source}) and {first} would both give the table "
-            f"{newcomer.name.name}. Give one source a prefix (`--prefix`, or `prefix` in northstar.toml), rename "
-            "a file, or " + Remedy.NAME_TABLE(newcomer.source, newcomer.source_key) + ".",
+            f"{newcomer.name.name}. Give one source a prefix ("
+            + Remedy.PREFIX()
+            + "), rename a file, or "
+            + Remedy.NAME_TABLE(newcomer.source, newcomer.source_key)
+            + ".",
         )
         if holder.kind is Kind.LOAD and holder.published is None and holder.source == newcomer.source:
             self._refuse(holder, failure)

@@ -87,6 +87,10 @@ def test_a_table_is_delivered_and_a_copy_of_the_workspace_takes_it_over(chain, m
             assert ("Target mart.sales in w" in preview.text, "No rows" in preview.text) == (True, False)
             assert "at mart.sales" in preview.press("Apply").text
             assert "Delivered as w.processed.sales" in admin.open("/datasets/processed.sales/settings").text
+            assert (
+                "mart.sales is deleted from w."
+                in admin.open("/datasets/w.processed.sales/settings").press("Drop…").text
+            )
 
         other = Scratch(shutil.copytree(chain.root, tmp_path_factory.mktemp("other") / "copy"))
         other.write("sales.csv", sales(21))

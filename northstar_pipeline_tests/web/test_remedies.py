@@ -11,7 +11,7 @@ from northstar_pipeline_tests.web.test_in_a_browser import press, see, visit  # 
 
 # What only someone at the server can do.
 AT_THE_SERVER = {Remedy.INIT, Remedy.SERVE, Remedy.USE_PROJECT, Remedy.WEBHOOK}
-ON_THE_SAME_PAGE = {Remedy.ALLOW_LOSS, Remedy.CHOOSE_WAREHOUSE, Remedy.KEEP}
+ON_THE_SAME_PAGE = {Remedy.ALLOW_LOSS, Remedy.CHOOSE_WAREHOUSE, Remedy.KEEP, Remedy.PREFIX, Remedy.READ_AS}
 
 
 @pytest.fixture

@@ -89,7 +89,8 @@ class DatasetKind:
         return str(error)
 
     def drop_warning(self, dataset: Dataset) -> str | None:
-        return None
+        is_in_a_warehouse = dataset.target and dataset.published
+        return f"{dataset.target} is deleted from {dataset.name.warehouse}." if is_in_a_warehouse else None
 
     def drop(self, workspace: Workspace, dataset: Dataset) -> None:
         """Deletes its data."""

@@ -90,14 +90,18 @@ def share(caller: Caller, name: str, project: str, read_as: str | None = None) -
             raise DependencyError(f"{dataset.name} is in the project {project} already. Share it with another.")
         existing = catalog.shares.find(project, wanted.name)
         if existing and existing != wanted:
-            raise DependencyError(f"{project} reads another table as shared.{wanted.name}. Choose a name with --name.")
+            raise DependencyError(
+                f"{project} reads another table as shared.{wanted.name}. Choose a name with " + Remedy.READ_AS() + "."
+            )
         if not existing:
             # An exception that has lapsed since the last change must not cover this one.
             enforce_rule(catalog, caller.user.name)
             catalog.shares.add(wanted)
             if catalog.graph().has_cycle():
                 raise DependencyError(
-                    f"{dataset.name} is made from what reads shared.{wanted.name}. Choose another name with --name."
+                    f"{dataset.name} is made from what reads shared.{wanted.name}. Choose another name with "
+                    + Remedy.READ_AS()
+                    + "."
                 )
             enforce_rule(catalog, caller.user.name)
             caller.record("share", dataset.name.in_full(), f"with {project} as shared.{wanted.name}")

@@ -105,7 +105,7 @@ def _as_seen(caller: Caller, step: Step) -> Step:
         return step
     withheld = (
         "It is not a query that runs on the datasets that you can see. An admin's " + Remedy.PLAN() + " says why, "
-        "and so does " + Remedy.CREATE() + " or " + Remedy.EDIT() + " with `--file` and `--dry-run`."
+        "and so does a preview of the query with " + Remedy.CREATE() + " or " + Remedy.EDIT() + "."
     )
     problems = [p if p.check in _QUOTING_NO_QUERY else Problem(p.check, withheld) for p in step.problems]
     return replace(step, definition=None, problems=tuple(dict.fromkeys(problems)))
