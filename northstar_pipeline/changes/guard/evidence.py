@@ -70,6 +70,18 @@ class Evidence:
         [(rows,)] = self.fetch(f"SELECT sum({fewer}) AS _ns_0 FROM {tally(old_value, old_rows, new_value, new_rows)}")
         return int(rows or 0)
 
+    def count_returned(self, columns: Sequence[SharedColumn]) -> int:
+        """How many of the removed rows have an added row with the same values in these columns."""
+        return self.count_common(hash_before(columns), self.change.gone_rows, hash_after(columns), self.change.new_rows)
+
+    @property
+    def row_tally(self) -> str:
+        """The `tally` of whole rows, before and after."""
+        change = self.change
+        return tally(
+            hash_before(change.shared), change.before.relation, hash_after(change.shared), change.after.relation
+        )
+
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return self.change.connection.fetch(sql).rows
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from northstar_pipeline.catalog import settings_file
 from northstar_pipeline.loads.files.formats import Format, format_of, stem_of
 from northstar_pipeline.loads.series import LEAST_FILES, ONE_TABLE, find_series, series_question_id
 from northstar_pipeline.model.errors import SourceError
@@ -16,7 +17,6 @@ from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.source_settings import SourceSettings
 
 _SEPARATOR = "::"
-_WORKSPACE_FILE = "northstar.toml"
 _HIDDEN = (".", "~$", "__MACOSX")
 
 
@@ -167,7 +167,7 @@ class Folder:
             entries = list(folder.iterdir())
         except OSError as error:
             raise SourceError(f"The folder {folder} cannot be read: {error.strerror}. Check its rights.") from None
-        own = (_WORKSPACE_FILE, "sql", ".northstar") if folder / _WORKSPACE_FILE in entries else ()
+        own = (settings_file.FILE_NAME, "sql", ".northstar") if folder / settings_file.FILE_NAME in entries else ()
         for entry in entries:
             if entry.name in own:
                 continue

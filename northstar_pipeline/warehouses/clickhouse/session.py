@@ -7,7 +7,6 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 from urllib3.exceptions import HTTPError
 
 from northstar_pipeline.model.checks import Problem
-from northstar_pipeline.model.errors import NorthstarError
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.model.type_names import split_type
@@ -47,6 +46,9 @@ class ClickhouseSession(WarehouseSession):
         "TIMESTAMP WITH TIME ZONE": "Nullable(DateTime64(6, 'UTC'))",
     }
 
+    label = errors.label
+    missing_read_rights = rights.to_read
+
     @staticmethod
     def name_fault(name: str, is_column: bool) -> str | None:
         return None if name and (is_column or len(name) <= _LONGEST_NAME) else f"have 1 to {_LONGEST_NAME} characters"
@@ -61,9 +63,6 @@ class ClickhouseSession(WarehouseSession):
 
     def close(self) -> None:
         self._driver.close()
-
-    def label(self, error: Exception) -> NorthstarError:
-        return errors.label(self, error)
 
     def run(self, sql: str) -> list[Row]:
         with self.labelled():
@@ -106,9 +105,6 @@ class ClickhouseSession(WarehouseSession):
             for schema, name, sql, comment in found
         )
         return [view for view in views if view]
-
-    def missing_read_rights(self, source: Target) -> list[Problem]:
-        return rights.to_read(self, source)
 
     def missing_write_rights(self, target: Target, view: bool) -> list[Problem]:
         return rights.to_write(self, target, view, is_cloud(self._driver))

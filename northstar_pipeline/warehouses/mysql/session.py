@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import pymysql
 
-from northstar_pipeline.model.checks import Problem
-from northstar_pipeline.model.errors import NorthstarError, SqlError
+from northstar_pipeline.model.errors import SqlError
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import BOOKKEEPING_PREFIX, Column
 from northstar_pipeline.warehouses.mysql import columns, errors, rights, views
@@ -18,7 +17,6 @@ from northstar_pipeline.warehouses.remote.session import (
     STAR,
     Relation,
     Row,
-    View,
     WarehouseSession,
     blocked_by_foreign_key,
 )
@@ -59,6 +57,11 @@ class MysqlSession(WarehouseSession):
         "TIMESTAMP WITH TIME ZONE": "datetime(6)",
     }
 
+    label = errors.label
+    views_over = views.views_over
+    missing_read_rights = rights.to_read
+    missing_write_rights = rights.to_write
+
     @staticmethod
     def name_fault(name: str, is_column: bool) -> str | None:
         if 0 < len(name) <= _LONGEST_NAME and not name.endswith(" ") and max(name) <= "\uffff":
@@ -86,9 +89,6 @@ class MysqlSession(WarehouseSession):
     def close(self) -> None:
         if self._driver.open:
             self._driver.close()
-
-    def label(self, error: Exception) -> NorthstarError:
-        return errors.label(self, error)
 
     def run(self, sql: str) -> list[Row]:
         with self.labelled(), self._driver.cursor() as cursor:
@@ -120,15 +120,6 @@ class MysqlSession(WarehouseSession):
             return Relation(True, views.comment_in(view[0][0]))
         table = self.run(f"SELECT table_comment FROM information_schema.tables WHERE {named}")
         return Relation(False, table[0][0]) if table else None
-
-    def views_over(self, target: Target) -> list[View]:
-        return views.views_over(self, target)
-
-    def missing_read_rights(self, source: Target) -> list[Problem]:
-        return rights.to_read(self, source)
-
-    def missing_write_rights(self, target: Target, view: bool) -> list[Problem]:
-        return rights.to_write(self, target, view)
 
     def create_table(self, table: Target, columns: Sequence[Column]) -> None:
         required = self.run("SHOW VARIABLES LIKE 'sql_require_primary_key'") == [("sql_require_primary_key", "ON")]

@@ -12,15 +12,14 @@ from psycopg.errors import Diagnostic, error_from_result
 from psycopg.pq import ExecStatus
 from psycopg.pq.abc import PGresult
 
-from northstar_pipeline.model.checks import Problem
 from northstar_pipeline.model.database_url import postgres_arguments
-from northstar_pipeline.model.errors import NorthstarError, SqlError
+from northstar_pipeline.model.errors import SqlError
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.warehouses.postgres import errors, functions, rights, tables, values, views
 from northstar_pipeline.warehouses.postgres.patching import PatchedInPlace
 from northstar_pipeline.warehouses.remote.marks import OwnerMark
-from northstar_pipeline.warehouses.remote.session import BATCH_ROWS, Relation, Row, View, WarehouseSession
+from northstar_pipeline.warehouses.remote.session import BATCH_ROWS, Relation, Row, WarehouseSession
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -56,6 +55,13 @@ class PostgresSession(WarehouseSession):
         "TIMESTAMP WITH TIME ZONE": "timestamptz",
     }
 
+    label = errors.label
+    views_over = views.views_over
+    missing_read_rights = rights.to_read
+    missing_write_rights = rights.to_write
+    put_view = views.put_view
+    detach = views.detach
+
     @staticmethod
     def fold(name: str) -> str:
         return name.encode().lower().decode()
@@ -83,9 +89,6 @@ class PostgresSession(WarehouseSession):
 
     def close(self) -> None:
         self._driver.close()
-
-    def label(self, error: Exception) -> NorthstarError:
-        return errors.label(self, error)
 
     def run(self, sql: str) -> list[Row]:
         with self.labelled():
@@ -141,15 +144,6 @@ class PostgresSession(WarehouseSession):
         )
         return Relation(*found[0]) if found else None
 
-    def views_over(self, target: Target) -> list[View]:
-        return views.views_over(self, target)
-
-    def missing_read_rights(self, source: Target) -> list[Problem]:
-        return rights.to_read(self, source)
-
-    def missing_write_rights(self, target: Target, view: bool) -> list[Problem]:
-        return rights.to_write(self, target, view)
-
     def create_table(self, table: Target, columns: Sequence[Column]) -> None:
         """Stage unlogged, so that no publication sends subscribers the rows of a table that they lack."""
         self.run(f"CREATE UNLOGGED TABLE {self.path(table)} ({self.definitions(columns)})")
@@ -178,12 +172,6 @@ class PostgresSession(WarehouseSession):
 
     def patched(self, patch: "Patch") -> PatchedInPlace:
         return PatchedInPlace(patch)
-
-    def put_view(self, target: Target, sql: str, mark: OwnerMark) -> None:
-        views.put_view(self, target, sql, mark)
-
-    def detach(self, view: View, source: Target) -> None:
-        views.detach(self, view, source)
 
     @contextmanager
     def atomically(self) -> Iterator[None]:

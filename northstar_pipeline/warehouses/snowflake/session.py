@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import snowflake.connector
 
-from northstar_pipeline.model.checks import Problem
 from northstar_pipeline.model.database_url import CONNECT_SECONDS, DatabaseUrl
-from northstar_pipeline.model.errors import NorthstarError, SettingsError, TargetError
+from northstar_pipeline.model.errors import SettingsError, TargetError
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.warehouses.remote.definitions import view_over
@@ -50,6 +49,11 @@ class SnowflakeSession(WarehouseSession):
         "TIMESTAMP WITH TIME ZONE": "TIMESTAMP_TZ",
     }
 
+    label = errors.label
+    missing_entry_rights = rights.to_enter
+    missing_read_rights = rights.to_read
+    missing_write_rights = rights.to_write
+
     @staticmethod
     def fold(name: str) -> str:
         """Put an ASCII name in capitals. Any other can only be written in quotes, so it stays as it is."""
@@ -85,9 +89,6 @@ class SnowflakeSession(WarehouseSession):
 
     def close(self) -> None:
         self._driver.close()
-
-    def label(self, error: Exception) -> NorthstarError:
-        return errors.label(self, error)
 
     def run(self, sql: str) -> list[Row]:
         with self.labelled(), self._driver.cursor() as cursor:
@@ -126,15 +127,6 @@ class SnowflakeSession(WarehouseSession):
             if target.table.upper() in (row["text"] or "").upper().replace('""', '"')
         )
         return [view for view in views if view]
-
-    def missing_entry_rights(self) -> list[Problem]:
-        return rights.to_enter(self)
-
-    def missing_read_rights(self, source: Target) -> list[Problem]:
-        return rights.to_read(self, source)
-
-    def missing_write_rights(self, target: Target, view: bool) -> list[Problem]:
-        return rights.to_write(self, target, view)
 
     def create_table(self, table: Target, columns: Sequence[Column]) -> None:
         self.run(f"CREATE TRANSIENT TABLE {self.path(table)} ({self.definitions(columns)})")

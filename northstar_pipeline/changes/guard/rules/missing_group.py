@@ -6,7 +6,7 @@ from northstar_pipeline.changes.differences import tally
 from northstar_pipeline.changes.guard.evidence import SMALL_TABLE, Evidence
 from northstar_pipeline.changes.guard.history import beyond
 from northstar_pipeline.changes.keys import is_identifier
-from northstar_pipeline.changes.sides import SharedColumn, hash_after, hash_before
+from northstar_pipeline.changes.sides import SharedColumn
 from northstar_pipeline.model.changes import Verdict
 from northstar_pipeline.model.type_names import TypeKind
 from northstar_pipeline.profiling.fields import shown
@@ -41,7 +41,7 @@ def _regrouped(evidence: Evidence, column: SharedColumn) -> int:
     change, others = evidence.change, [other for other in evidence.change.shared if other != column]
     if not (others and change.summary.added):
         return change.summary.added
-    return evidence.count_common(hash_before(others), change.gone_rows, hash_after(others), change.new_rows)
+    return evidence.count_returned(others)
 
 
 def _largest_missing(evidence: Evidence, column: SharedColumn, least: float) -> tuple[object, int] | None:

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-from northstar_pipeline.changes.differences import tally
 from northstar_pipeline.changes.guard.evidence import FEW_ROWS, SMALL_TABLE, Evidence
 from northstar_pipeline.changes.guard.history import History, beyond
 from northstar_pipeline.changes.guard.wording import at_most, percent
-from northstar_pipeline.changes.sides import hash_after, hash_before
 from northstar_pipeline.model.changes import Verdict
 
 _RULE = "missing_rows"
@@ -72,10 +70,8 @@ def _loss_in_small_table(evidence: Evidence) -> Iterator[Verdict]:
 
 def _removed_copies(evidence: Evidence) -> int:
     """How many of the removed rows were second copies of rows that are still there, once each."""
-    change = evidence.change
-    rows = tally(hash_before(change.shared), change.before.relation, hash_after(change.shared), change.after.relation)
     copies = "sum(CASE WHEN _ns_has = 1 AND _ns_had > 1 THEN _ns_had - 1 END) AS _ns_0, max(_ns_has) AS _ns_1"
-    [(removed, most_alike)] = evidence.fetch(f"SELECT {copies} FROM {rows}")
+    [(removed, most_alike)] = evidence.fetch(f"SELECT {copies} FROM {evidence.row_tally}")
     return int(removed or 0) if most_alike == 1 else 0
 
 
@@ -85,7 +81,7 @@ def _came_back(evidence: Evidence) -> int:
     others = [column for column in change.shared if column not in change.key] if change.key else evidence.labels
     if not others:
         return 0 if change.key else change.summary.added
-    return evidence.count_common(hash_before(others), change.gone_rows, hash_after(others), change.new_rows)
+    return evidence.count_returned(others)
 
 
 def _smaller_replacement(evidence: Evidence) -> Iterator[Verdict]:

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from northstar_pipeline.changes.differences import tally
 from northstar_pipeline.changes.guard.evidence import FEW_ROWS, SMALL_TABLE, Evidence
 from northstar_pipeline.changes.keys import RepeatedKey, is_identifier
-from northstar_pipeline.changes.sides import hash_after, hash_before
+from northstar_pipeline.changes.sides import hash_after
 from northstar_pipeline.model.changes import Verdict
 from northstar_pipeline.model.wording import counted
 
@@ -49,8 +48,7 @@ def _repeated_key(evidence: Evidence, key: RepeatedKey) -> Iterator[Verdict]:
 
 def _copies_without_key(evidence: Evidence) -> Iterator[Verdict]:
     """Judge copied rows in a table with no key. They count only far beyond its usual share of equal rows."""
-    change, summary = evidence.change, evidence.summary
-    rows = tally(hash_before(change.shared), change.before.relation, hash_after(change.shared), change.after.relation)
+    summary, rows = evidence.summary, evidence.row_tally
     old, new, doubled = evidence.count(rows, "_ns_had > 0", "_ns_has > 0", "_ns_has = 2 * _ns_had")
     usual = 1 - old / summary.rows_before
     copies = (summary.rows_after - new) - (summary.rows_before - old)
