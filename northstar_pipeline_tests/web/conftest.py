@@ -3,7 +3,6 @@ from argon2 import PasswordHasher, profiles
 
 from northstar_pipeline.access import credentials
 from northstar_pipeline_tests.support.company import company_at
-from northstar_pipeline_tests.support.model_server import ModelServer
 from northstar_pipeline_tests.support.web import Visitor, web_app
 
 
@@ -27,11 +26,3 @@ def admin(app):
 @pytest.fixture
 def company(tmp_path, tmp_path_factory):
     return company_at(tmp_path / "company", tmp_path_factory)
-
-
-@pytest.fixture
-def model(monkeypatch):
-    """Ask for it before the app, which reads the environment when it starts."""
-    with ModelServer() as server:
-        server.install(monkeypatch)
-        yield server
