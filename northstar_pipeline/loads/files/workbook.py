@@ -241,7 +241,7 @@ def _column_types(sheet: "CalamineSheet", lines: range) -> tuple[str, ...]:
 def _batches(sheet: "CalamineSheet", lines: range) -> Iterator[list[tuple[object, ...]]]:
     """Yield the columns of a few of the lines at a time."""
     rows = islice(sheet.iter_rows(), lines.start - 1, lines.stop - 1) if lines else iter(())
-    while batch := list(islice(rows, _BATCH_CELLS // sheet.width + 100)):
+    while batch := list(islice(rows, _BATCH_CELLS // max(sheet.width, 1) + 100)):
         yield list(zip(*batch, strict=True))
 
 

@@ -90,6 +90,11 @@ def test_each_filled_sheet_is_a_table_unless_one_is_chosen(loader):
     assert loader.table("Book.xlsx") == (["b"], [["x"]])
 
 
+def test_a_chosen_sheet_may_be_empty(loader):
+    loader.read("t.xlsx", xlsx(Full=[["id"], [1]], Empty=[]), sheet="Empty")
+    assert loader.datasets["t.xlsx"].rows == 0
+
+
 def test_a_lone_sheet_keeps_its_key(loader):
     loader.read("b.xlsx", xlsx(May=ROWS))
     loader.write("b.xlsx", xlsx(June=ROWS))
