@@ -26,10 +26,14 @@ OPEN_SECONDS = 60
 
 @dataclass(frozen=True)
 class WatchedFile:
-    """A file's size and time, and since when it has had them. A file that has just gone has no `status`."""
+    """A file's size and time, and since when it has had them. A file that has just gone has no `status`.
+
+    A file `is_growing` if it had not stood still for `QUIET_SECONDS` when it last changed.
+    """
 
     status: tuple[int, int] | None
     since: float
+    is_growing: bool = False
 
 
 def scan(source: SourceSettings, root: Path, before: dict[str, WatchedFile], now: float) -> dict[str, WatchedFile]:
@@ -42,10 +46,14 @@ def scan(source: SourceSettings, root: Path, before: dict[str, WatchedFile], now
     seen = {}
     for path in sorted(found.keys() | before.keys()):
         last, status = before.get(path), found.get(path)
-        file = last if last and last.status == status else WatchedFile(status, now)
+        file = last if last and last.status == status else WatchedFile(status, now, _is_growing(last, status))
         if status or not is_settled(file, now):
             seen[path] = file
     return seen
+
+
+def _is_growing(last: WatchedFile | None, status: tuple[int, int] | None) -> bool:
+    return bool(last and last.status and status and abs(status[1] - last.status[1]) < QUIET_SECONDS * 1e9)
 
 
 def is_settled(file: WatchedFile, now: float) -> bool:
@@ -66,7 +74,8 @@ def unready_files(source: SourceSettings, root: Path, files: dict[str, WatchedFi
 
 def _is_nearly_settled(file: WatchedFile, now: float) -> bool:
     """Whether the run can do the rest of the waiting. It goes by the file's time, which must agree with our clock."""
-    if file.status is None:
+    # A file that is written every few seconds would start one useless run after another.
+    if file.status is None or file.is_growing:
         return False
     modified = file.status[1] / 1e9
     return 0 <= file.since - modified < QUIET_SECONDS and now - modified >= REQUEST_SECONDS

@@ -67,12 +67,19 @@ def test_a_run_starts_while_its_file_settles_and_leaves_one_that_goes_on_growing
     assert site.tick() == "Waiting for sales.csv to stop changing."
     assert not run_while(site.tick(after=REQUEST_SECONDS), lambda: write(30))
     assert site.ws.rows("FROM results.total") == [["20200.00"]]
+    # It changed again too soon, so no further run starts before it has stood still.
+    site.tick()
+    assert site.tick(after=QUIET_SECONDS - 1) == "Waiting for sales.csv to stop changing."
+    assert run_while(site.tick(after=1), lambda: None) == CHAIN
+    write(35)
     site.tick()
     assert run_while(site.tick(after=REQUEST_SECONDS), lambda: None) == CHAIN
     assert waits == [QUIET_SECONDS - REQUEST_SECONDS] * 2
 
 
 def test_a_copy_that_keeps_an_old_time_waits_from_when_it_arrived(site, monkeypatch):
+    (site.ws.data / "sales.csv").unlink()
+    site.tick()
     site.deliver("sales.csv", sales(25))
     site.clock.now, waits = (site.ws.data / "sales.csv").stat().st_ctime + 2, []
     monkeypatch.setattr(file_settling, "time", SimpleNamespace(time=site.clock.time, sleep=waits.append))
