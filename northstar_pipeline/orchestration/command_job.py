@@ -54,9 +54,11 @@ def execute(request: RunRequest, updates: Iterator[Update]) -> None:
     with Workspace(request.root) as workspace, open_instance(workspace) as instance:
         close_dead_runs(workspace, instance)
         delete_old_runs(instance, workspace.settings.lake.retention_hours)
-        outcomes = _Outcomes(workspace, updates)
+        outcomes, stored = _Outcomes(workspace, updates), workspace.catalog.graph().by_id
+        # One that was dropped while Dagster was loading has no query left to describe.
+        datasets = [dataset for dataset in request.datasets if dataset.id in stored]
         job = dg.Definitions(
-            assets=[asset_for(workspace.catalog, request.graph, dataset) for dataset in request.datasets],
+            assets=[asset_for(workspace.catalog, request.graph, dataset) for dataset in datasets],
             jobs=[dg.define_asset_job(COMMAND_JOB)],
             resources={RESOURCE_KEY: outcomes},
         ).resolve_job_def(COMMAND_JOB)

@@ -10,8 +10,10 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from multiprocessing.connection import Connection, Pipe
 from queue import SimpleQueue
 
@@ -34,12 +36,12 @@ def execute(request: RunRequest, updates: Iterator[Update]) -> None:
     """Runs the job in the second process. Raises only when the run itself broke down."""
     pipe = _started()
     try:
-        pipe.send(request)
-        for update in updates:
-            pipe.send(update)
-    except ConnectionError as error:
-        raise PlatformError(_ENDED) from error
+        # Ctrl-C cannot cut a thread's message short, and the builds neither wait for the process nor end with it.
+        with ThreadPoolExecutor(1, "sender") as sender:
+            for message in chain([request], updates):
+                sender.submit(pipe.send_bytes, pickle.dumps(message))
     finally:
+        # It also reports a message that could not be sent.
         fault = _answer(pipe)
     if fault:
         raise PlatformError(fault)

@@ -3,13 +3,19 @@
 import signal
 import subprocess
 import sys
+import threading
 import time
+from multiprocessing import Pipe
+from uuid import uuid4
 
 import dagster as dg
 import psutil
 import pytest
 
+from northstar_pipeline.model.errors import PlatformError
+from northstar_pipeline.orchestration import command_job, job_process
 from northstar_pipeline.orchestration.instance import open_instance
+from northstar_pipeline.orchestration.run_messages import Finished, RunRequest
 from northstar_pipeline_tests.support.workspace import sales
 
 ENDLESS = "SELECT count(*) AS n FROM processed.sales, range((id - 1) * 100000000000) AS r(i) WHERE hash(i) % 7 = 3"
@@ -68,6 +74,46 @@ def test_both_runs_of_a_command_are_recorded_with_their_failures(ws):
         [dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.SUCCESS],
         {"raw/sales", "processed/sales", "results/total"},
     )
+
+
+def test_a_dataset_that_was_dropped_while_dagster_loaded_is_left_out(chain):
+    with chain.caller() as caller:
+        graph = caller.catalog.graph()
+    chain("drop", "results.total", "--yes")
+    command_job.execute(RunRequest(chain.root, str(uuid4()), graph, tuple(graph), {}), iter([Finished(())]))
+    assert runs(chain)[0][-1] is dg.DagsterRunStatus.SUCCESS
+
+
+def test_the_builds_go_on_if_the_second_process_has_died(monkeypatch):
+    ours, theirs = Pipe()
+    theirs.close()
+    monkeypatch.setattr(job_process, "_started", lambda: ours)
+    updates = iter(range(3))
+    with ours, pytest.raises(PlatformError, match="ended early"):
+        job_process.execute("request", updates)
+    assert not list(updates)
+
+
+def test_ctrl_c_cuts_no_long_message_short(monkeypatch):
+    ours, theirs = Pipe()
+    received, request = [], b"x" * 10_000_000
+
+    def slow_to_start():
+        theirs.poll(None)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        while theirs.poll(10) and (message := theirs.recv()):
+            received.append(message)
+        theirs.send(None)
+
+    monkeypatch.setattr(job_process, "_started", lambda: ours)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Thread(target=slow_to_start, daemon=True).start()
+            job_process.execute(request, iter(lambda: time.sleep(60), True))
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert received == [request]
 
 
 @pytest.mark.slow
