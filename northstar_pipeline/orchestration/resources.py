@@ -73,7 +73,7 @@ class NorthstarResource(dg.ConfigurableResource["NorthstarResource"]):
             for observation in relationship_observations(workspace.catalog.graph(), finish_run(workspace)):
                 context.instance.report_runless_asset_event(observation)
 
-    def refresh(self, dataset: Dataset, log: dg.DagsterLogManager) -> Refreshed:
+    def refresh(self, dataset: Dataset, log: dg.DagsterLogManager) -> Refreshed | None:
         """Refreshes the dataset, unless its source could not be listed or its file is incomplete."""
         if dataset.id in self._refused:
             return Refreshed(Outcome.FAILED, dataset)

@@ -21,7 +21,8 @@ from northstar_pipeline.refresh import alerts, kinds
 from northstar_pipeline.refresh.failing_tables import without_failing_tables
 from northstar_pipeline.refresh.kinds.cleaning import input_size
 from northstar_pipeline.refresh.raw_tables import declared_links, raw_table
-from northstar_pipeline.refresh.scheduler import is_small, side_threads
+from northstar_pipeline.refresh.scheduler import side_threads
+from northstar_pipeline.refresh.sizes import is_small
 from northstar_pipeline.warehouses.protocol import Connection
 from northstar_pipeline.workspace.faults import as_northstar_error
 from northstar_pipeline.workspace.workspace import Workspace

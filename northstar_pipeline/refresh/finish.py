@@ -25,6 +25,8 @@ from northstar_pipeline.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from northstar_pipeline.profiling.facts import TableFacts
 
+RELATIONSHIPS_LOCK = "relationships"
+
 
 def finish_run(workspace: Workspace) -> list[Relationship]:
     """Returns the relationships found. Whatever a killed run left undone is done by the next."""
@@ -38,7 +40,7 @@ def finish_run(workspace: Workspace) -> list[Relationship]:
     if not catalog.reports.awaiting_links():
         return []
     found = []
-    with catalog.lock("relationships"):
+    with catalog.lock(RELATIONSHIPS_LOCK):
         stamps, graph = catalog.reports.awaiting_links(), catalog.graph()
         for project in sorted({graph.by_id[id_].name.project for id_ in stamps}):
             changed = {id_: stamp for id_, stamp in stamps.items() if graph.by_id[id_].name.project == project}

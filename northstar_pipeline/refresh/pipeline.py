@@ -10,7 +10,7 @@ from northstar_pipeline.model.candidates import SavedCandidate
 from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.clock import now
 from northstar_pipeline.model.datasets import OUTCOME_OF_STATUS, Build, Dataset, Failure, Outcome, Status
-from northstar_pipeline.model.errors import PassingError, QuestionError, RefusedLoadError
+from northstar_pipeline.model.errors import NotFoundError, PassingError, QuestionError, RefusedLoadError
 from northstar_pipeline.model.publications import Publication
 from northstar_pipeline.model.retries import retrying
 from northstar_pipeline.model.secrets import redact
@@ -36,11 +36,15 @@ from northstar_pipeline.refresh.status import mark_behind, mark_ok
 from northstar_pipeline.workspace.faults import as_northstar_error
 
 
-def refresh(run: Run, dataset_id: int) -> Refreshed:
-    """Brings one dataset up to date, under its lock. Whatever goes wrong is recorded, and not raised."""
+def refresh(run: Run, dataset_id: int) -> Refreshed | None:
+    """Brings one dataset up to date, under its lock. A fault is recorded, and not raised. None if it was dropped."""
     catalog = run.workspace.catalog
     with catalog.lock_dataset(dataset_id):
-        return _Refresh(Job(run, catalog.datasets.get(dataset_id))).run()
+        try:
+            dataset = catalog.datasets.get(dataset_id)
+        except NotFoundError:
+            return None
+        return _Refresh(Job(run, dataset)).run()
 
 
 @contextmanager

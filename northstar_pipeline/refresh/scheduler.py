@@ -15,12 +15,11 @@ from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.refresh import kinds
 from northstar_pipeline.refresh.job import Refreshed, Run
 from northstar_pipeline.refresh.pipeline import refresh
+from northstar_pipeline.refresh.sizes import is_small, stored_size
 from northstar_pipeline.workspace.workspace import Workspace
 
 # Some wait for the disk while others work. More would only wait for Python's interpreter lock.
 _THREADS = 4
-# A table is small when this many of its size fit in `limits.memory`.
-_SMALL_SHARE = 64
 
 
 @contextmanager
@@ -33,10 +32,6 @@ def side_threads() -> Iterator[ThreadPoolExecutor]:
         threads.shutdown(cancel_futures=True)
 
 
-def is_small(workspace: Workspace, size: int | None) -> bool:
-    return size is not None and size * _SMALL_SHARE <= workspace.settings.limits.memory_bytes
-
-
 def refresh_all(
     run: Run, graph: Graph, datasets: Sequence[Dataset], on_start: Callable[[Dataset], None]
 ) -> Iterator[Refreshed]:
@@ -44,7 +39,7 @@ def refresh_all(
     stopped: set[int] = set()
     for wave in _waves(graph, datasets):
         stopped |= {dataset.id for dataset in wave if any(source.id in stopped for source in graph.inputs(dataset))}
-        for done in _refresh_wave(run, [dataset for dataset in wave if dataset.id not in stopped], on_start):
+        for done in filter(None, _refresh_wave(run, [d for d in wave if d.id not in stopped], on_start)):
             if not done.has_data:
                 stopped.add(done.dataset.id)
             yield done
@@ -64,24 +59,34 @@ def _waves(graph: Graph, datasets: Sequence[Dataset]) -> Iterator[list[Dataset]]
         ready -= wave
 
 
-def _refresh_wave(run: Run, wave: Sequence[Dataset], on_start: Callable[[Dataset], None]) -> Iterator[Refreshed]:
+def _refresh_wave(run: Run, wave: Sequence[Dataset], on_start: Callable[[Dataset], None]) -> Iterator[Refreshed | None]:
     # A dataset may have been dropped since the run began.
     workspace, stored = run.workspace, run.workspace.catalog.graph()
     waiting = [stored.by_id[d.id] for d in wave if d.id in stored.by_id and kinds.of(d).is_built]
-    sizes = {d.id: kinds.of(d).size(workspace, d, stored.inputs(d)) for d in waiting} if waiting[1:] else {}
-    small = [dataset for dataset in waiting if is_small(workspace, sizes.get(dataset.id))]
-    large = [dataset for dataset in waiting if not is_small(workspace, sizes.get(dataset.id))]
-    if small:
-        # One goes alone, for what all of them share: the imports, and the drafts of the new tables.
-        first = min(small, key=lambda dataset: (dataset.published is not None, sizes[dataset.id]))
-        small.remove(first)
-        on_start(first)
-        yield refresh(run, first.id)
+    sizes = _small_sizes(workspace, stored, waiting) if waiting[1:] else {}
+    # One of each project goes alone, for what the others share: the imports, and the drafts of the new tables.
+    by_need = sorted((d for d in waiting if d.id in sizes), key=lambda d: (d.published is not None, sizes[d.id]))
+    first = {dataset.name.project: dataset for dataset in reversed(by_need)}.values()
+    small = [dataset for dataset in waiting if dataset.id in sizes and dataset not in first]
+    for dataset in first:
+        on_start(dataset)
+        yield refresh(run, dataset.id)
     with side_threads() as threads:
         started = [threads.submit(refresh, run, dataset.id) for dataset in small]
-        for dataset in large:
-            on_start(dataset)
-            yield refresh(run, dataset.id)
+        for dataset in waiting:
+            if dataset.id not in sizes:
+                on_start(dataset)
+                yield refresh(run, dataset.id)
         for dataset, outcome in zip(small, started, strict=True):
             on_start(dataset)
             yield outcome.result()
+
+
+def _small_sizes(workspace: Workspace, graph: Graph, datasets: Sequence[Dataset]) -> dict[int, int]:
+    """The bytes that each small build reads. Its own table counts too, since it is compared or merged with them."""
+    found = {}
+    for dataset in datasets:
+        size = None if dataset.rules else kinds.of(dataset).size(workspace, dataset, graph.inputs(dataset))
+        if size is not None and is_small(workspace, size, stored_size(workspace, dataset)):
+            found[dataset.id] = size
+    return found

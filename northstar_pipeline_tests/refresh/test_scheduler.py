@@ -1,8 +1,11 @@
+import random
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
-from northstar_pipeline.refresh import scheduler
+from northstar_pipeline.refresh import drafting, scheduler, sizes
 from northstar_pipeline_tests.support.workspace import Scratch, sales
 
 
@@ -13,7 +16,7 @@ def aside(monkeypatch):
 
     def noting(run, dataset_id):
         done = refresh(run, dataset_id)
-        if threading.current_thread() is not threading.main_thread():
+        if done and threading.current_thread() is not threading.main_thread():
             names.add(str(done.dataset.name))
         return done
 
@@ -39,9 +42,63 @@ def test_small_tables_come_out_as_they_do_in_turn(tmp_path, aside, monkeypatch):
     assert (together[0]["raw.e"], together[0]["processed.e"]) == ("failed", "skipped")
 
     aside.clear()
-    monkeypatch.setattr(scheduler, "_SMALL_SHARE", 2**40)
+    monkeypatch.setattr(sizes, "_SMALL_SHARE", 2**40)
     assert built(Scratch(tmp_path / "in_turn")) == together
     assert not aside
+
+
+def test_long_texts_and_a_large_table_behind_a_small_file_are_not_small(ws, aside, monkeypatch):
+    # Small is up to 16 KiB.
+    monkeypatch.setattr(sizes, "_SMALL_SHARE", 2**16)
+    for name in "abc":
+        ws.write(f"{name}.csv", sales())
+    ws.write("shrunk.csv", sales(2000))
+    with closing(sqlite3.connect(ws.root / "texts.db")) as database, database:
+        database.execute("CREATE TABLE texts (id, body)")
+        texts = [(n, random.Random(n).randbytes(2000).hex()) for n in range(50)]
+        database.executemany("INSERT INTO texts VALUES (?, ?)", texts)
+    ws.start()
+    ws("source", "add", "texts", f"sqlite:///{ws.root}/texts.db")
+    ws.run()
+    ws.write("shrunk.csv", sales(30))
+    aside.clear()
+    ws("refresh", "raw.a", "raw.b", "raw.shrunk", "processed.texts", "processed.c", "--force", exits=1)
+    assert aside and not aside & {"raw.shrunk", "processed.shrunk", "processed.texts"}
+
+
+def test_no_projects_new_tables_are_drafted_in_a_side_thread(ws, monkeypatch):
+    ws("init")
+    ws("project", "add", "other")
+    for project in ("default", "other"):
+        (ws.data / project).mkdir()
+        for name in "ab":
+            ws.write(f"{project}/{name}.csv", sales())
+        ws.configure(f'[sources.{project}]\nurl = "data/{project}"\nproject = "{project}"')
+    threads, draft_together = [], drafting.draft_together
+    monkeypatch.setattr(
+        drafting, "draft_together", lambda *given: threads.append(threading.current_thread()) or draft_together(*given)
+    )
+    ws.run()
+    assert threads == [threading.main_thread()] * 2
+
+
+def test_a_dataset_that_is_dropped_before_its_turn_stops_no_other(ws, monkeypatch):
+    ws.write("sales.csv", sales())
+    for name in "abc":
+        ws.write_sql(f"results.{name}", "SELECT count(*) AS n FROM processed.sales")
+    ws.start("--apply")
+    refresh = scheduler.refresh
+
+    def dropping(run, dataset_id):
+        datasets = run.workspace.catalog.datasets
+        if (dataset := datasets.get(dataset_id)).name.name == "b":
+            datasets.remove(dataset)
+        return refresh(run, dataset_id)
+
+    monkeypatch.setattr(scheduler, "refresh", dropping)
+    ws.write("sales.csv", sales(21))
+    outcomes = ws.run()
+    assert [outcomes.get(f"results.{name}") for name in "abc"] == ["built", None, "built"]
 
 
 def test_ctrl_c_starts_nothing_more_and_the_next_run_catches_up(ws, monkeypatch):

@@ -19,15 +19,13 @@ from northstar_pipeline.refresh.alerts import Topic
 from northstar_pipeline.refresh.job import AuditError, AwaitsReviewError, Candidate, Job, Recipe
 from northstar_pipeline.refresh.kinds.base import ELSEWHERE, DatasetKind
 from northstar_pipeline.refresh.raw_tables import cleaning_definition, load_state, raw_table
+from northstar_pipeline.refresh.sizes import stored_size
 from northstar_pipeline.warehouses.protocol import PartitioningConnection
 from northstar_pipeline.workspace import mirror
 from northstar_pipeline.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from northstar_pipeline.cleaning.audit import Audit
-
-
-_CELL_BYTES = 12
 
 
 class CleaningKind(DatasetKind):
@@ -44,7 +42,7 @@ class CleaningKind(DatasetKind):
             is_own = head.origin is Origin.RULES and bool(dataset.rows)
         else:
             is_own = not (workspace.settings.ai.model_name or mirror.on_disk(workspace, dataset))
-        return input_size(workspace, dataset, inputs[0]) if is_own and inputs and not dataset.rules else None
+        return input_size(workspace, dataset, inputs[0]) if is_own and inputs else None
 
     def reads_files(self, dataset: Dataset) -> bool:
         """Until it has a first query, its file in sql/ is read with no `apply`."""
@@ -104,7 +102,7 @@ class CleaningKind(DatasetKind):
 
 def input_size(workspace: Workspace, cleaning: Dataset, raw: Dataset) -> int | None:
     """About how many bytes the raw table holds. None where Spark reads it."""
-    return (raw.rows or 0) * len(raw.columns) * _CELL_BYTES if workspace.compute(cleaning) is workspace.lake else None
+    return stored_size(workspace, raw) if workspace.compute(cleaning) is workspace.lake else None
 
 
 def _needs_drafting(job: Job) -> bool:

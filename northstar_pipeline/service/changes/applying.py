@@ -13,6 +13,7 @@ from northstar_pipeline.model.errors import DependencyError, NotFoundError, SqlE
 from northstar_pipeline.model.people import Grant
 from northstar_pipeline.model.plans import Action, Plan, Step
 from northstar_pipeline.refresh import alert_rules, alerts, kinds
+from northstar_pipeline.refresh.finish import RELATIONSHIPS_LOCK
 from northstar_pipeline.refresh.job import RunOptions
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.changes import impact
@@ -72,7 +73,9 @@ def apply_valid_steps(caller: Caller, plan: Plan) -> Applied:
         changed += [_roll_back(caller, step, run_id) for step in steps if step.restores]
         dropped = [step.dataset for step in steps if step.action is Action.DROP]
         for dataset in dropped:
-            _drop(caller, dataset)
+            # A run that is ending may be counting its orphans.
+            with caller.catalog.lock(RELATIONSHIPS_LOCK):
+                _drop(caller, dataset)
     for dataset in changed:
         _follow_up(caller, dataset)
     build(caller, RunOptions(due=False), [dataset.id for dataset in changed], run_id=run_id)
