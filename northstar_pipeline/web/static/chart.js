@@ -25,6 +25,7 @@ for (const element of document.querySelectorAll("[data-series]")) {
     plot_bgcolor: colour("surface"),
     hovermode: "closest",
     hoverdistance: -1,
+    hoverlabel: { bgcolor: colour("surface"), bordercolor: colour("edge"), font: { color: colour("text") } },
     dragmode: false,
     xaxis: { automargin: true, showgrid: false, zeroline: false, ...axes[axis] },
     // From zero, so that heights can be compared.

@@ -53,6 +53,7 @@
         theme: { cssClass: "in-page-colours" },
         minLines: field.rows,
         maxLines: 28,
+        wrap: true,
         placeholder: field.placeholder,
         textInputAriaLabel: field.ariaLabel,
         showPrintMargin: false,
