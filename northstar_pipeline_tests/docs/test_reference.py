@@ -65,7 +65,7 @@ def test_every_command_and_option_that_a_page_names_exists():
     assert wrong == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!\w+:)(.+?)\)", re.sub(r"`[^`]*`", "", prose(page))):
         name, _, anchor = link.partition("#")
