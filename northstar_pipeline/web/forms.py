@@ -1,6 +1,5 @@
 """Reading what a form sent, and handing it back when it was refused."""
 
-import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from starlette.requests import Request
 
 from northstar_pipeline.model.datasets import Schedule
 from northstar_pipeline.model.errors import SettingsError
+from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.model.remedies import MessageText
 from northstar_pipeline.service.runs.uploads import Upload
 
@@ -118,7 +118,7 @@ class Form:
 
 
 def fingerprint(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()
+    return hash_of(value)
 
 
 def local_address(address: str, otherwise: str) -> str:

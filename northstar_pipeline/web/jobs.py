@@ -1,6 +1,5 @@
 """Long work, each piece in a background thread that reports its progress and stores its result."""
 
-import hashlib
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -13,6 +12,7 @@ from northstar_pipeline.catalog.catalog import Catalog
 from northstar_pipeline.model.browsers import Identity, JobRecord
 from northstar_pipeline.model.clock import now
 from northstar_pipeline.model.errors import NotFoundError, PlatformError
+from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.model.people import User
 from northstar_pipeline.model.secrets import redact
 from northstar_pipeline.service.caller import Caller
@@ -32,7 +32,7 @@ Work = Callable[[Caller], JobResult]
 
 def author_of(identity: Identity, user: User) -> str:
     """Sum up a user with their role and teams, so that a result is gone for someone who has lost those rights."""
-    return hashlib.sha256(repr((identity, user.name, user.role, sorted(user.teams))).encode()).hexdigest()
+    return hash_of((identity, user.name, user.role, sorted(user.teams)))
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Running:
 
 
 @dataclass(frozen=True)
-class Job:
+class BackgroundJob:
     record: JobRecord
     running: Running | None
 
@@ -80,17 +80,17 @@ class Jobs:
         Thread(target=self._run, args=(job_id, running, caller, work, failure), daemon=True).start()
         return job_id
 
-    def find(self, job_id: str, author: str, project: str) -> Job:
+    def find(self, job_id: str, author: str, project: str) -> BackgroundJob:
         for job in self._of(author):
             if (job.record.id, job.record.project) == (job_id, project):
                 return job
         raise NotFoundError(_GONE)
 
-    def awaited(self, author: str) -> list[Job]:
+    def awaited(self, author: str) -> list[BackgroundJob]:
         """Return those that are running, and those whose end the author has not seen."""
         return [job for job in self._of(author) if not job.record.shown]
 
-    def collect(self, job: Job, caller: Caller) -> JobResult:
+    def collect(self, job: BackgroundJob, caller: Caller) -> JobResult:
         """Return a finished job's result, and note that its author has seen it."""
         if (stored := self._records.result(job.record.id)) is None:
             raise NotFoundError(_GONE)
@@ -105,10 +105,10 @@ class Jobs:
             raise NotFoundError(_RIGHTS_CHANGED)
         return result
 
-    def _of(self, author: str) -> list[Job]:
+    def _of(self, author: str) -> list[BackgroundJob]:
         # Read first, since a job stops running only after its result is stored.
         running = self._running.copy()
-        return [Job(record, running.get(record.id)) for record in self._records.of(author)]
+        return [BackgroundJob(record, running.get(record.id)) for record in self._records.of(author)]
 
     def _run(self, job_id: str, running: Running, caller: Caller, work: Work, failure: Callable[[str], Failed]) -> None:
         rights: Rights = {}

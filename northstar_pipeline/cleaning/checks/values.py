@@ -10,6 +10,7 @@ from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.cleaning import Change, RawTable
 from northstar_pipeline.model.cleaning_settings import CleaningSettings
 from northstar_pipeline.model.remedies import Remedy, joined
+from northstar_pipeline.model.wording import counted, shortened
 
 _MOST_COLUMNS_NAMED = 8
 _LONGEST_EXAMPLE = 80
@@ -27,7 +28,7 @@ Check = Callable[[Measure, RawTable, CleaningSettings], Iterator[Fault]]
 
 def no_emptied_column(found: Measure, _raw: RawTable, _settings: CleaningSettings) -> Iterator[Fault]:
     if found.real and not found.kept:
-        yield Fault(found.probe.name, f"all {_values(found.real, 'real ')} would be NULL", _lost(found))
+        yield Fault(found.probe.name, f"all {counted(found.real, 'real value')} would be NULL", _lost(found))
 
 
 def no_value_loss(found: Measure, raw: RawTable, settings: CleaningSettings) -> Iterator[Fault]:
@@ -36,14 +37,16 @@ def no_value_loss(found: Measure, raw: RawTable, settings: CleaningSettings) -> 
         return
     if found.lost > settings.max_lost * found.real:
         share = f"{found.lost / found.real:.1%}, and cleaning.max_lost is {settings.max_lost * 100:g}%"
-        yield Fault(name, f"{_counted(found, found.lost, 'real ')} would become NULL ({share})", _lost(found))
+        yield Fault(name, f"{_at_least(found, found.lost, 'real ')} would become NULL ({share})", _lost(found))
     elif found.lost and (name in raw.keys or names_identifier(name)):
-        yield Fault(name, f"{_values(found.lost)} would become NULL, and an identifier may lose none", _lost(found))
+        yield Fault(
+            name, f"{counted(found.lost, 'value')} would become NULL, and an identifier may lose none", _lost(found)
+        )
     elif dropped := found.counts[CellVerdict.DROPPED]:
-        message = f"{_counted(found, dropped, 'well-formed ')} would become NULL"
+        message = f"{_at_least(found, dropped, 'well-formed ')} would become NULL"
         yield Fault(name, message, found.samples[CellVerdict.DROPPED])
     if altered := found.counts[CellVerdict.ALTERED]:
-        message = f"{_counted(found, altered)} would be misread, or lose a leading zero, a digit or an offset"
+        message = f"{_at_least(found, altered)} would be misread, or lose a leading zero, a digit or an offset"
         yield Fault(name, message, found.samples[CellVerdict.ALTERED])
     yield from _lost_meanings(found)
 
@@ -52,7 +55,7 @@ def _lost_meanings(found: Measure) -> Iterator[Fault]:
     """What a query loses without making any NULL or changing any digit."""
     name, units = found.probe.name, found.judge.units
     if replaced := found.counts[CellVerdict.REPLACED]:
-        message = f"{_counted(found, replaced, 'real ')} that the query does not name would be replaced by a default"
+        message = f"{_at_least(found, replaced, 'real ')} that the query does not name would be replaced by a default"
         yield Fault(name, message, found.samples[CellVerdict.REPLACED])
     elif not found.probe.read and found.changed and found.real and found.kept:
         yield Fault(name, "every value would be replaced, since the query never reads the raw column", found.examples)
@@ -66,7 +69,7 @@ def _lost_meanings(found: Measure) -> Iterator[Fault]:
 
 def stable_formats(found: Measure, _raw: RawTable, _settings: CleaningSettings) -> Iterator[Fault]:
     if foreign := found.counts[CellVerdict.FOREIGN]:
-        message = f"{_counted(found, foreign, 'well-formed ')} in another format would be misread or lost"
+        message = f"{_at_least(found, foreign, 'well-formed ')} in another format would be misread or lost"
         yield Fault(found.probe.name, message, found.samples[CellVerdict.FOREIGN])
 
 
@@ -100,13 +103,15 @@ def change(found: Measure, why: str) -> Change:
     if probe.raw_type != probe.type:
         done.append(f"converted from {probe.raw_type} to {probe.type}")
     elif rewritten := found.changed - missing - found.lost - found.nulls_filled:
-        done.append(f"{'trimmed' if probe.by_rules and not probe.format.footnotes else 'rewrote'} {_values(rewritten)}")
+        done.append(
+            f"{'trimmed' if probe.by_rules and not probe.format.footnotes else 'rewrote'} {counted(rewritten, 'value')}"
+        )
     if missing:
-        done.append(f"set {missing:,} blank or no-data {'cell' if missing == 1 else 'cells'} to NULL")
+        done.append(f"set {counted(missing, 'blank or no-data cell')} to NULL")
     if filled := found.nulls_filled + found.counts[CellVerdict.FILLED]:
-        done.append(f"gave {filled:,} empty or no-data {'cell' if filled == 1 else 'cells'} a value")
+        done.append(f"gave {counted(filled, 'empty or no-data cell')} a value")
     if found.lost:
-        done.append(f"set {_values(found.lost, 'real ')} to NULL")
+        done.append(f"set {counted(found.lost, 'real value')} to NULL")
     said = ", ".join(done)
     what = f"{said[0].upper()}{said[1:]}."
     examples = tuple((cell and _cut(cell), result and _cut(result)) for cell, result in found.examples)
@@ -119,16 +124,12 @@ def _lost(found: Measure) -> list[Pair]:
     return [pair for verdict in verdicts for pair in found.samples.get(verdict, ()) if not pair[1]][:EXAMPLES]
 
 
-def _values(count: int, kind: str = "") -> str:
-    return f"{count:,} {kind}{'value' if count == 1 else 'values'}"
-
-
-def _counted(found: Measure, count: int, kind: str = "") -> str:
-    return "at least " * (not found.complete) + _values(count, kind)
+def _at_least(found: Measure, count: int, kind: str = "") -> str:
+    return "at least " * (not found.complete) + counted(count, f"{kind}value")
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_EXAMPLE else text[: _LONGEST_EXAMPLE - 1] + "…"
+    return shortened(text, _LONGEST_EXAMPLE)
 
 
 def _shown(cell: str | None) -> str:

@@ -31,6 +31,7 @@ class DatasetKind:
     brings_change: ClassVar[bool] = False
     may_be_view: ClassVar[bool] = False
     is_profiled: ClassVar[bool] = True
+    takes_query_rules: ClassVar[bool] = True
     # The checks of its own audit, each with what it shows.
     checks: ClassVar[Mapping[str, str]] = {}
 
@@ -79,6 +80,10 @@ class DatasetKind:
     def stage(self, job: Job) -> AbstractContextManager[Candidate | None]:
         """Stages the new rows and runs the kind's own checks. None means that the rows turned out to be the same."""
         raise DependencyError(f"Northstar does not build {job.dataset.name}.")
+
+    def column_lineage(self, workspace: Workspace, dataset: Dataset) -> Mapping[str, Sequence[tuple[str, str]]]:
+        """The inputs and their columns that make each of its own columns."""
+        return workspace.catalog.versions.get(dataset, dataset.version).definition.lineage if dataset.version else {}
 
     def restored_load(self, dataset: Dataset, publication: Publication) -> LoadState | None:
         """The state of its load after a rollback to this publication."""

@@ -1,6 +1,6 @@
 """A lake table, delivered to a user's warehouse."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from northstar_pipeline.model.datasets import Dataset
@@ -9,15 +9,21 @@ from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.refresh.job import Candidate, Job, Recipe
 from northstar_pipeline.refresh.kinds.base import DatasetKind
+from northstar_pipeline.workspace.workspace import Workspace
 
 
 class ReplicaKind(DatasetKind):
     caption = "Replica"
     # It equals its original.
     is_profiled = False
+    takes_query_rules = False
 
     def description(self, dataset: Dataset) -> str:
         return f"A lake table, delivered to {dataset.name.warehouse}."
+
+    def column_lineage(self, workspace: Workspace, dataset: Dataset) -> Mapping[str, Sequence[tuple[str, str]]]:
+        """It has its original's columns, though a warehouse may change their case."""
+        return {column.name: [(str(dataset.refs[0]), column.name.lower())] for column in dataset.columns}
 
     def recipe(self, job: Job) -> Recipe:
         [original] = job.inputs

@@ -25,7 +25,7 @@ _SAMPLED_RECORDS = 100
 
 
 @dataclass(frozen=True)
-class Contents:
+class ConnectionContents:
     """What a test found: a source's `tables`, a warehouse's `schemas`, or the first `records` of an API."""
 
     tables: tuple[SourceTable, ...] = ()
@@ -70,7 +70,7 @@ def find_connection(caller: Caller, use: Use, name: str) -> SavedConnection:
     return SavedConnection(use, name, redact_url(endpoint.url), address, endpoint.with_reference("") is not None)
 
 
-def try_source(caller: Caller, address: Address, secret: str, new: NewSource) -> Contents:
+def try_source(caller: Caller, address: Address, secret: str, new: NewSource) -> ConnectionContents:
     endpoint = _typed(caller, Use.SOURCE, address, secret)
     return _source_contents(caller, SourceSettings(**_new_entry(endpoint, new)))
 
@@ -86,7 +86,7 @@ def add_source(caller: Caller, address: Address, secret: str, new: NewSource) ->
     sources.store_source(caller, new.name, entry, new.teams, new.schedule, endpoint.secrets)
 
 
-def try_warehouse(caller: Caller, name: str, address: Address, secret: str) -> Contents:
+def try_warehouse(caller: Caller, name: str, address: Address, secret: str) -> ConnectionContents:
     return _warehouse_contents(caller, name, _typed(caller, Use.WAREHOUSE, address, secret))
 
 
@@ -96,11 +96,11 @@ def add_warehouse(caller: Caller, name: str, address: Address, secret: str) -> N
     warehouses.add_warehouse(caller, name, endpoint.url, endpoint.secrets)
 
 
-def try_saved(caller: Caller, use: Use, name: str) -> Contents:
+def try_saved(caller: Caller, use: Use, name: str) -> ConnectionContents:
     return _contents(caller, use, name, _saved(caller, use, name))
 
 
-def try_address(caller: Caller, use: Use, name: str, address: Address, secret: str) -> Contents:
+def try_address(caller: Caller, use: Use, name: str, address: Address, secret: str) -> ConnectionContents:
     return _contents(caller, use, name, _moved(caller, use, name, address, secret), confine=True)
 
 
@@ -191,7 +191,7 @@ def _save(caller: Caller, use: Use, name: str, endpoint: Endpoint, *, confine: b
     caller.workspace.reload_settings()
 
 
-def _contents(caller: Caller, use: Use, name: str, endpoint: Endpoint, *, confine: bool = False) -> Contents:
+def _contents(caller: Caller, use: Use, name: str, endpoint: Endpoint, *, confine: bool = False) -> ConnectionContents:
     """Test a saved connection's other settings with this endpoint."""
     if use is Use.WAREHOUSE:
         return _warehouse_contents(caller, name, endpoint)
@@ -201,14 +201,14 @@ def _contents(caller: Caller, use: Use, name: str, endpoint: Endpoint, *, confin
     return _source_contents(caller, source.model_copy(update=changes))
 
 
-def _source_contents(caller: Caller, source: SourceSettings) -> Contents:
+def _source_contents(caller: Caller, source: SourceSettings) -> ConnectionContents:
     with _redacted():
         if source.is_api:
             return _first_page(source)
-        return Contents(source_tables.offered_tables(caller, source))
+        return ConnectionContents(source_tables.offered_tables(caller, source))
 
 
-def _first_page(source: SourceSettings) -> Contents:
+def _first_page(source: SourceSettings) -> ConnectionContents:
     from northstar_pipeline.loads.api.client import ApiClient
     from northstar_pipeline.loads.api.pagination import all_pages
 
@@ -216,17 +216,17 @@ def _first_page(source: SourceSettings) -> Contents:
     with closing(ApiClient(source.url, api)) as client:
         records = next(all_pages(client, client.url, api, source.record_path))
     names = (redact(key) for record in records[:_SAMPLED_RECORDS] if isinstance(record, dict) for key in record)
-    return Contents(records=len(records), fields=tuple(dict.fromkeys(names)))
+    return ConnectionContents(records=len(records), fields=tuple(dict.fromkeys(names)))
 
 
-def _warehouse_contents(caller: Caller, name: str, endpoint: Endpoint) -> Contents:
+def _warehouse_contents(caller: Caller, name: str, endpoint: Endpoint) -> ConnectionContents:
     with _redacted():
         if endpoint.kind == "chdb" and _is_empty_folder(
             Path("/", DatabaseUrl.parse(endpoint.url, name).database or "")
         ):
             # Opening it would write a database there.
-            return Contents(schemas=())
-        return Contents(
+            return ConnectionContents(schemas=())
+        return ConnectionContents(
             schemas=tuple(open_warehouse(name, endpoint.url, caller.workspace.settings.limits).list_schemas())
         )
 

@@ -7,7 +7,7 @@ from typing import Any
 from northstar_pipeline.access.visibility import Visibility
 from northstar_pipeline.catalog.graph import input_name
 from northstar_pipeline.model.checks import CheckResult
-from northstar_pipeline.model.datasets import Dataset, Kind, Schedule
+from northstar_pipeline.model.datasets import Dataset, Schedule
 from northstar_pipeline.model.errors import DependencyError, NotFoundError, PermissionDeniedError, SqlError
 from northstar_pipeline.model.names import SHARED, DatasetName
 from northstar_pipeline.model.remedies import Remedy, joined
@@ -70,7 +70,7 @@ def require_valid_queries(
     for rule in filter(lambda rule: rule.kind.is_query, rules):
         if stored and rule in stored.rules and not view.sees_rule(dataset, rule):
             raise PermissionDeniedError(hidden_rule(dataset))
-        if dataset.kind is Kind.REPLICA:
+        if not kinds.of(dataset).takes_query_rules:
             raise DependencyError(f"{dataset.name} is a copy. Put this rule on the table in the lake.")
         require_complete(rule, workspace.warehouse(dataset.name.warehouse).dialect)
         for ref in rule.tables:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from northstar_pipeline.access.visibility import Visibility
-from northstar_pipeline.model.datasets import Dataset, Kind
+from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.errors import NotFoundError
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.profiles import Relationship
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.traversal import reachable
+from northstar_pipeline.refresh import kinds
 from northstar_pipeline.service.caller import Caller
 
 _Place = tuple[int, str]
@@ -107,13 +108,8 @@ def visible_relationships(caller: Caller, view: Visibility) -> list[Relationship
 
 
 def _column_edges(caller: Caller, view: Visibility, reader: Dataset) -> Iterator[tuple[_Place, _Place]]:
-    """Yield each input column with the column that it feeds. A replica has its original's, perhaps in another case."""
-    traced: dict[str, tuple[tuple[str, str], ...]] = {}
-    if reader.kind is Kind.REPLICA:
-        traced = {column.name: ((str(reader.refs[0]), column.name.lower()),) for column in reader.columns}
-    elif reader.version:
-        traced = caller.catalog.versions.get(reader, reader.version).definition.lineage
-    for output, inputs in traced.items():
+    """Yield each input column with the column that it feeds."""
+    for output, inputs in kinds.of(reader).column_lineage(caller.workspace, reader).items():
         for ref, column in inputs:
             source = view.graph.resolve(reader, Ref.parse(ref))
             if source and view.sees(source):

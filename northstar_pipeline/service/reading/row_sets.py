@@ -1,6 +1,5 @@
 """A table's rows, and the rows behind each of its findings and each figure of its change report."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from northstar_pipeline.cleaning.examination import probes
 from northstar_pipeline.cleaning.values.markers import Markers
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.errors import DependencyError, NotFoundError, PermissionDeniedError
+from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import LAKE
 from northstar_pipeline.model.profiles import Profile
@@ -102,7 +102,7 @@ def state_mark(caller: Caller, name: str) -> str:
     view = caller.visibility()
     dataset = view.find(name)
     tables = (dataset, *(view.graph.ancestors(dataset) if dataset.view else ()))
-    return hashlib.sha256(repr(sorted((t.id, t.published_at) for t in tables)).encode()).hexdigest()[:8]
+    return hash_of(sorted((t.id, t.published_at) for t in tables))[:8]
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from northstar_pipeline.model.errors import MissingExtraError, PassingError, Pla
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.spark_settings import SparkSettings
 from northstar_pipeline.warehouses.spark.failures import ClusterUnreachableError, job_error, start_error
-from northstar_pipeline.warehouses.spark.jobs import DriverReply, Job, JobOutcome, Launch
+from northstar_pipeline.warehouses.spark.jobs import DriverReply, JobOutcome, Launch, SparkJob
 from northstar_pipeline.warehouses.spark.options import require_encryption, spark_options
 
 _JAVA_START_SECONDS = 120
@@ -59,7 +59,7 @@ class _Driver:
                 start_new_session=True,
             )
 
-    def ask(self, request: Launch | Job, seconds: float) -> DriverReply | None:
+    def ask(self, request: Launch | SparkJob, seconds: float) -> DriverReply | None:
         """None when the time runs out."""
         requests, replies = self._process.stdin, self._process.stdout
         assert requests is not None and replies is not None
@@ -87,7 +87,7 @@ class Cluster:
         self._idle: threading.Timer | None = None
         self._down: _Outage | None = None
 
-    def run(self, job: Job, settings: SparkSettings, budget: Budget, log: Path) -> None:
+    def run(self, job: SparkJob, settings: SparkSettings, budget: Budget, log: Path) -> None:
         launch = Launch(spark_options(settings), settings.wait_seconds)
         if job.s3 and job.s3["secret_key"]:
             require_encryption(launch.conf)
@@ -123,7 +123,7 @@ class Cluster:
             if self._idle is threading.current_thread():
                 self.stop()
 
-    def _answer(self, job: Job, launch: Launch, budget: Budget, log: Path) -> DriverReply:
+    def _answer(self, job: SparkJob, launch: Launch, budget: Budget, log: Path) -> DriverReply:
         reply = self._started(launch, log).ask(job, budget.seconds)
         if reply is None:
             raise PlatformError(

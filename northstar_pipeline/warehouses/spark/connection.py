@@ -19,7 +19,7 @@ from northstar_pipeline.model.sqltext import quote_name, quote_text
 from northstar_pipeline.model.tables import Column, Rows
 from northstar_pipeline.warehouses.spark.exchange import Exchange, Written
 from northstar_pipeline.warehouses.spark.files import table_files
-from northstar_pipeline.warehouses.spark.jobs import Job, ParquetField
+from northstar_pipeline.warehouses.spark.jobs import ParquetField, SparkJob
 from northstar_pipeline.warehouses.spark.planner import SparkPlanner
 from northstar_pipeline.warehouses.spark.translation.relations import TranslatedQuery
 from northstar_pipeline.warehouses.spark.translation.types import spark_type
@@ -38,7 +38,7 @@ class SparkConnection:
         planner: SparkPlanner,
         budget: Budget,
         exchange: Exchange,
-        run: Callable[[Job], None],
+        run: Callable[[SparkJob], None],
     ) -> None:
         self.local = local
         self._planner = planner
@@ -75,7 +75,9 @@ class SparkConnection:
             for field, column in zip(layout.schema.fields, layout.columns, strict=True)
         )
         keys = _partition_keys(relation, layout)
-        written = self._write(Job(_select(relation, fields, keys), scans, fields, folder, _PARTITION if keys else None))
+        written = self._write(
+            SparkJob(_select(relation, fields, keys), scans, fields, folder, _PARTITION if keys else None)
+        )
         with engine_errors(self._budget):
             contents = Contents(layout, table_files(self._exchange.store, written, layout))
             return LakeStaged(self._view(contents), replace(empty.change, contents=contents), empty.area, self._view)
@@ -106,7 +108,7 @@ class SparkConnection:
             relation, scans = self._planner.translate(sql, measuring=True)
         fields = tuple(ParquetField(f"c{n}", spark_type(column.type), n) for n, column in enumerate(columns, start=1))
         query = _select(relation, fields) + ("" if limit is None else f" LIMIT {limit}")
-        job = Job(query, scans, fields, folder)
+        job = SparkJob(query, scans, fields, folder)
         try:
             paths = ", ".join(quote_text(glob.escape(path)) for path, _ in self._write(job))
             nothing = f"(SELECT {', '.join(f'NULL AS {field.name}' for field in fields)} WHERE false)"
@@ -117,7 +119,7 @@ class SparkConnection:
             with storage_errors():
                 self._exchange.discard(job)
 
-    def _write(self, job: Job) -> list[Written]:
+    def _write(self, job: SparkJob) -> list[Written]:
         with storage_errors():
             job = self._exchange.reachable(job)
         self._run(job)

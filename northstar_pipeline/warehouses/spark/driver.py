@@ -22,7 +22,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
 from northstar_pipeline.warehouses.spark import arrow_files
-from northstar_pipeline.warehouses.spark.jobs import INDEX, DriverReply, Job, JobOutcome, Launch, ParquetScan
+from northstar_pipeline.warehouses.spark.jobs import INDEX, DriverReply, JobOutcome, Launch, ParquetScan, SparkJob
 
 _FIELD_ID = "parquet.field.id"
 _POLL_SECONDS = 0.5
@@ -91,7 +91,7 @@ def _has_executors(session: SparkSession) -> bool:
     return bool(context._jsc.sc().isLocal() or len(context._jsc.statusTracker().getExecutorInfos()) > 1)
 
 
-def _write(session: SparkSession, job: Job) -> None:
+def _write(session: SparkSession, job: SparkJob) -> None:
     for scan in job.scans:
         _read(session, scan, job.s3).createOrReplaceTempView(scan.view)
     rows = session.sql(job.sql)

@@ -15,7 +15,7 @@ from northstar_pipeline.lake.failures import storage_errors
 from northstar_pipeline.lake.storage import Disk, FileStore, LakeIO, is_remote
 from northstar_pipeline.model.errors import PlatformError
 from northstar_pipeline.warehouses.spark.failures import SHARED_FOLDER
-from northstar_pipeline.warehouses.spark.jobs import INDEX, Job
+from northstar_pipeline.warehouses.spark.jobs import INDEX, SparkJob
 
 # A path, and the partition that the file's rows lie in.
 Written = tuple[str, int | None]
@@ -29,13 +29,13 @@ class Exchange(Protocol):
     folder: str
     store: FileStore
 
-    def reachable(self, job: Job) -> Job:
+    def reachable(self, job: SparkJob) -> SparkJob:
         """The job, with all that executors need to reach its files."""
 
-    def written(self, job: Job) -> list[Written]:
+    def written(self, job: SparkJob) -> list[Written]:
         """The files that a job wrote, in the order of their rows."""
 
-    def discard(self, job: Job) -> None: ...
+    def discard(self, job: SparkJob) -> None: ...
 
 
 class SharedDisk:
@@ -43,10 +43,10 @@ class SharedDisk:
         self.folder = str(folder)
         self.store: FileStore = Disk()
 
-    def reachable(self, job: Job) -> Job:
+    def reachable(self, job: SparkJob) -> SparkJob:
         return job
 
-    def written(self, job: Job) -> list[Written]:
+    def written(self, job: SparkJob) -> list[Written]:
         def order(path: Path) -> tuple[int, int, str]:
             return int(path.name.split("-")[1]), len(path.name), path.name
 
@@ -60,7 +60,7 @@ class SharedDisk:
             raise PlatformError(f"The files that Spark wrote did not arrive. {SHARED_FOLDER}")
         return [(str(path), partition(path)) for path in paths]
 
-    def discard(self, job: Job) -> None:
+    def discard(self, job: SparkJob) -> None:
         shutil.rmtree(job.folder, ignore_errors=True)
 
 
@@ -71,7 +71,7 @@ class SharedBucket:
         self._properties = dict(io.properties)
         self._uploaded: dict[str, str] = {}
 
-    def reachable(self, job: Job) -> Job:
+    def reachable(self, job: SparkJob) -> SparkJob:
         scans = tuple(replace(scan, paths=tuple(map(self._in_bucket, scan.paths))) for scan in job.scans)
         options = {
             "access_key": "s3.access-key-id",
@@ -82,11 +82,11 @@ class SharedBucket:
         }
         return replace(job, scans=scans, s3={option: self._properties.get(key) for option, key in options.items()})
 
-    def written(self, job: Job) -> list[Written]:
+    def written(self, job: SparkJob) -> list[Written]:
         with self.store.open(f"{job.folder}/{INDEX}", "rb") as index:
             return [(path, partition) for path, partition in json.load(index)]
 
-    def discard(self, job: Job) -> None:
+    def discard(self, job: SparkJob) -> None:
         self.store.delete_folder(job.folder)
 
     def _in_bucket(self, path: str) -> str:

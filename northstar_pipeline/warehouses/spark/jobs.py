@@ -26,7 +26,7 @@ class ParquetScan:
 
 
 @dataclass(frozen=True)
-class Job:
+class SparkJob:
     """Executors write the query's rows into `folder` as `fields`. A further column names each row's `partition`.
 
     With `s3`, the arguments of pyarrow's file system, all files are on S3.

@@ -12,13 +12,13 @@ from starlette.responses import Response
 
 from northstar_pipeline.model.errors import NorthstarError, NotFoundError
 from northstar_pipeline.model.secrets import redact
+from northstar_pipeline.model.wording import counted
 from northstar_pipeline.service.admin import connections
 from northstar_pipeline.service.admin.addresses import Address, Use, kinds_for
-from northstar_pipeline.service.admin.connections import Contents, NewSource
+from northstar_pipeline.service.admin.connections import ConnectionContents, NewSource
 from northstar_pipeline.web.pages.source_settings import picked_tables
 from northstar_pipeline.web.pages.sources import start_load
 from northstar_pipeline.web.request import Visit, Visiting
-from northstar_pipeline.web.views.text import counted
 
 router = APIRouter(prefix="/connect")
 
@@ -105,7 +105,12 @@ def _answer(visit: Visit, attempt: Callable[[Use, str, Address, str], Response])
 
 
 def _page(
-    visit: Visit, use: Use, saved: str, address: Address | None, contents: Contents | None = None, refusal: str = ""
+    visit: Visit,
+    use: Use,
+    saved: str,
+    address: Address | None,
+    contents: ConnectionContents | None = None,
+    refusal: str = "",
 ) -> Response:
     folders, kinds = connections.allowed_folders(visit.caller).names, kinds_for(use)
     if address is None or address.kind not in kinds:
@@ -129,7 +134,7 @@ def _settings_page(visit: Visit, use: Use, name: str) -> str:
     return visit.links.to("sources", name, "settings") if use is Use.SOURCE else visit.links.to("warehouses", name)
 
 
-def _summary(contents: Contents) -> str:
+def _summary(contents: ConnectionContents) -> str:
     if contents.records is not None:
         return f"Its first page has {counted(contents.records, 'record')}."
     if contents.schemas is not None:

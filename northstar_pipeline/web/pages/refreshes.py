@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from northstar_pipeline.model.datasets import Outcome
 from northstar_pipeline.model.plans import Action, Plan
+from northstar_pipeline.model.wording import counted
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.changes import applying, settling
 from northstar_pipeline.service.changes.applying import Applied
@@ -18,7 +19,6 @@ from northstar_pipeline.web.pages.changes import PlanReview
 from northstar_pipeline.web.previews import preview_of
 from northstar_pipeline.web.request import Visit, Visiting
 from northstar_pipeline.web.views.links import Links
-from northstar_pipeline.web.views.text import counted
 
 router = APIRouter()
 

@@ -10,6 +10,7 @@ from starlette.responses import Response
 from northstar_pipeline.access.visibility import require_editor
 from northstar_pipeline.model.conversations import MAX_DRAFTS, Draft, Session
 from northstar_pipeline.model.names import LAKE
+from northstar_pipeline.model.wording import shortened
 from northstar_pipeline.service.admin import warehouses
 from northstar_pipeline.service.caller import Caller
 from northstar_pipeline.service.changes import sessions
@@ -48,7 +49,7 @@ def new_session(visit: Visiting) -> Response:
 def open_from_words(visit: Visiting) -> Response:
     text = visit.form.required("text", _NO_WORDS)
     title = " ".join(text.split())
-    title = title if len(title) <= _LONGEST_TITLE else f"{title[:_LONGEST_TITLE]}…"
+    title = shortened(title, _LONGEST_TITLE)
     session = sessions.open_blank(visit.caller, title=title, warehouse=visit.form.text("warehouse") or LAKE, reuse=True)
     return _say(visit, session.id, text)
 

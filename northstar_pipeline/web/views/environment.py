@@ -9,12 +9,13 @@ from markupsafe import Markup
 from northstar_pipeline.model.checks import CLEANING_CHECKS
 from northstar_pipeline.model.names import LAKE
 from northstar_pipeline.model.remedies import Remedy
+from northstar_pipeline.model.wording import counted
 from northstar_pipeline.service.reading.sql_diffs import diff
 from northstar_pipeline.web.forms import fingerprint
 from northstar_pipeline.web.views import captions, lineage_drawing, messages, prefills, text
 
 _FILTERS = (
-    *(text.number, text.figure, text.difference, text.counted, text.percent, text.elapsed, text.moment),
+    *(text.number, text.figure, text.difference, counted, text.percent, text.elapsed, text.moment),
     *(text.caption, text.cell, text.sql),
     *(captions.kind, captions.origin, captions.draft_refresh, captions.source_refresh, captions.telling_example),
 )

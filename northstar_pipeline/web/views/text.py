@@ -13,6 +13,7 @@ from pygments.lexers.sql import SqlLexer
 from northstar_pipeline.model.changes import ColumnChange
 from northstar_pipeline.model.clock import now
 from northstar_pipeline.model.type_names import kind_of
+from northstar_pipeline.model.wording import shortened
 from northstar_pipeline.profiling.words import read_name
 from northstar_pipeline.service.reading.querying import Answer
 
@@ -36,10 +37,6 @@ def difference(column: ColumnChange) -> str:
     with localcontext(prec=80):
         moved = Decimal(column.sum_after) - Decimal(column.sum_before)
     return f"{moved:+,f}" if moved else ""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percent(part: int, whole: int) -> str:
@@ -67,7 +64,7 @@ def caption(word: str) -> str:
 
 def cell(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+    return shortened(text, _LONGEST_CELL)
 
 
 def is_number(type_name: str) -> bool:

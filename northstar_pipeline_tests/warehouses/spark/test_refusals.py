@@ -10,7 +10,7 @@ from northstar_pipeline.model.errors import SettingsError
 from northstar_pipeline.model.names import DatasetName
 from northstar_pipeline.model.spark_settings import SparkSettings
 from northstar_pipeline.warehouses.spark.cluster import Cluster
-from northstar_pipeline.warehouses.spark.jobs import Job
+from northstar_pipeline.warehouses.spark.jobs import SparkJob
 from northstar_pipeline.warehouses.spark.options import require_encryption, spark_options
 from northstar_pipeline.warehouses.spark.refusals import UntranslatableError
 from northstar_pipeline.warehouses.spark.translation.vocabulary import refuse_unknown_parts
@@ -101,7 +101,7 @@ def test_an_option_that_changes_meaning_is_refused(option):
 @pytest.mark.parametrize("more", [{}, {"spark.authenticate": True}, {"spark.network.crypto.enabled": True}])
 def test_s3_keys_are_not_sent_to_other_machines_unencrypted(tmp_path, more):
     settings = SparkSettings(master="spark://127.0.0.1:1", conf={"spark.driver.bindAddress": "0.0.0.0"} | more)
-    job = Job("SELECT 1", (), (), "s3://bucket/folder", s3={"secret_key": "sesame"})
+    job = SparkJob("SELECT 1", (), (), "s3://bucket/folder", s3={"secret_key": "sesame"})
     with pytest.raises(SettingsError, match=r"unencrypted.*spark\.network\.crypto\.enabled"):
         Cluster().run(job, settings, Budget("1GiB", 1, "build_seconds"), tmp_path / "spark.log")
     assert not (tmp_path / "spark.log").exists()
