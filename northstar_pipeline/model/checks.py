@@ -6,6 +6,8 @@ from northstar_pipeline.model.remedies import MessageText, joined
 
 # The one check that stands for all of a dataset's alert rules.
 ALERT_RULES = "alert_rules"
+CANNOT_CHECK = "The rule cannot be checked."
+FAILS_TO_RUN = "The rule fails to run on this data."
 CLEANING_CHECKS = {
     "runs": "The query runs on the real data, reads only its raw table, and is deterministic.",
     "no_row_loss": "Every raw row gives exactly one row.",
@@ -30,6 +32,11 @@ class CheckResult:
     @property
     def detail(self) -> str:
         return with_examples(self.message, self.examples)
+
+    @property
+    def is_unrunnable(self) -> bool:
+        """Whether its rule could not be checked at all, as opposed to being broken by the rows."""
+        return self.message.startswith((CANNOT_CHECK, FAILS_TO_RUN))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from math import isfinite
 
-from northstar_pipeline.model.checks import CheckResult
+from northstar_pipeline.model.checks import CANNOT_CHECK, FAILS_TO_RUN, CheckResult
 from northstar_pipeline.model.errors import SqlError
 from northstar_pipeline.model.rules import AlertRule, RuleKind
 from northstar_pipeline.model.tables import Column
@@ -17,8 +17,6 @@ from northstar_pipeline.profiling.following import sharing_values
 from northstar_pipeline.profiling.scans import Scan, aliased, count_if
 from northstar_pipeline.warehouses.protocol import Connection
 
-CANNOT_CHECK = "The rule cannot be checked."
-_FAILS_TO_RUN = "The rule fails to run on this data."
 _EXAMPLES = 3
 _SHOWN_COLUMNS = 4
 
@@ -101,11 +99,6 @@ def _incomplete(rule: AlertRule) -> str | None:
     return None
 
 
-def is_unrunnable(result: CheckResult) -> bool:
-    """Return whether the rule could not be checked at all, as opposed to being broken by the rows."""
-    return result.message.startswith((CANNOT_CHECK, _FAILS_TO_RUN))
-
-
 def _check(scan: Scan, fields: Fields, rule: AlertRule) -> CheckResult:
     try:
         _validate(rule, fields, scan.connection.dialect)
@@ -115,7 +108,7 @@ def _check(scan: Scan, fields: Fields, rule: AlertRule) -> CheckResult:
         breach = _CHECKS[rule.kind](scan, fields, rule)
     except SqlError as error:
         # The engine's words may quote a cell.
-        breach = _Breach(f"{_FAILS_TO_RUN} Correct it, or remove it.", (str(error),))
+        breach = _Breach(f"{FAILS_TO_RUN} Correct it, or remove it.", (str(error),))
     if breach is None:
         return CheckResult(rule.label, True, blocking=rule.blocking)
     return CheckResult(rule.label, False, breach.message, breach.examples, rule.blocking)

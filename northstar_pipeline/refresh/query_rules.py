@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from northstar_pipeline.catalog.graph import Graph
-from northstar_pipeline.model.checks import CheckResult
+from northstar_pipeline.model.checks import CANNOT_CHECK, CheckResult
 from northstar_pipeline.model.datasets import Dataset, Published, Stamp, Status
 from northstar_pipeline.model.errors import DependencyError, SqlError, UpstreamChangeError
 from northstar_pipeline.model.hashing import hash_of
@@ -12,7 +12,6 @@ from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.rules import AlertRule, query_rules
-from northstar_pipeline.profiling.alert_rules import CANNOT_CHECK, is_unrunnable
 from northstar_pipeline.refresh import kinds, staleness
 from northstar_pipeline.refresh.job import Candidate, Job
 from northstar_pipeline.workspace.workspace import Workspace
@@ -77,7 +76,7 @@ def audited(job: Job, candidate: Candidate) -> Candidate:
     results = [check(job.workspace, graph, job.dataset, rule, tables.read) for rule in rules]
     if tables.computed:
         # The engine's words could quote the inputs of another table, which the dataset's readers may not see.
-        results = [replace(result, examples=()) if is_unrunnable(result) else result for result in results]
+        results = [replace(result, examples=()) if result.is_unrunnable else result for result in results]
     elif all(result.passed or not result.blocking for result in results):
         job.workspace.catalog.facts.set(_key(job.dataset), _state(graph, tables.own.dataset))
     labels = {result.check for result in results}

@@ -13,7 +13,7 @@ from northstar_pipeline.model.names import SHARED, DatasetName
 from northstar_pipeline.model.remedies import Remedy, joined
 from northstar_pipeline.model.rules import VIEWS_CANNOT_BLOCK, AlertRule, row_rules
 from northstar_pipeline.orchestration.cron import validate_schedule
-from northstar_pipeline.profiling.alert_rules import check_rules, is_unrunnable, validate_rule
+from northstar_pipeline.profiling.alert_rules import check_rules, validate_rule
 from northstar_pipeline.profiling.rule_queries import require_complete
 from northstar_pipeline.refresh import alert_rules, kinds, query_rules
 from northstar_pipeline.service.caller import Caller
@@ -89,7 +89,7 @@ def _require_query_runs(caller: Caller, dataset: Dataset, rule: AlertRule) -> No
     workspace, view = caller.workspace, caller.visibility()
     result = query_rules.check(workspace, view.graph, dataset, rule, query_rules.published(workspace))
     with view.guarding([dataset]):
-        if is_unrunnable(result):
+        if result.is_unrunnable:
             raise SqlError(joined([result.message, *result.examples]))
 
 
@@ -106,7 +106,7 @@ def require_runnable(workspace: Workspace, dataset: Dataset, rules: Sequence[Ale
     if blocking := [rule for rule in rules if rule.blocking and rule.condition]:
         with warehouse.connect([workspace.input(dataset)]) as connection:
             results = check_rules(connection, dataset.name.ref.sql(connection.dialect), dataset.columns, blocking)
-        for result in filter(is_unrunnable, results):
+        for result in (result for result in results if result.is_unrunnable):
             cause = joined(result.examples) or result.message
             raise SqlError(
                 f"The rule “{result.check}” cannot run, and would stop every build of {dataset.name}. "

@@ -10,7 +10,6 @@ from northstar_pipeline.model.inputs import Input
 from northstar_pipeline.model.names import Ref
 from northstar_pipeline.model.plans import Action, Step
 from northstar_pipeline.model.rules import AlertRule
-from northstar_pipeline.profiling.alert_rules import is_unrunnable
 from northstar_pipeline.refresh import query_rules
 from northstar_pipeline.service.changes.forecast import Forecast
 from northstar_pipeline.workspace.workspace import Workspace
@@ -51,7 +50,7 @@ class PlannedRules:
         problem = Problem("alert_rule", f"Alert rule “{rule.label}”: " + result.message, examples=result.examples)
         tables = self._forecast.graph.rule_tables(step.dataset, [rule])
         has_its_tables = len(tables) == len(rule.tables) and all(map(self._is_tried, [step.dataset, *tables]))
-        is_mistaken = is_unrunnable(result) and has_its_tables
+        is_mistaken = result.is_unrunnable and has_its_tables
         if is_mistaken or (rule.blocking and step.action is not Action.CONFIGURE):
             return replace(step, problems=(*step.problems, problem))
         return replace(step, warnings=(*step.warnings, problem.detail))
