@@ -19,11 +19,6 @@ from northstar_pipeline.model.naming import normalize_name
 from northstar_pipeline.model.sqltext import quote_name
 from northstar_pipeline.model.type_names import kind_of
 
-_SECOND_SNAPSHOT = (
-    "The connection was lost during the run, so this table was read at a later moment than others of its database. "
-    "The next run brings them in line."
-)
-
 
 def load_api(target: LoadTarget) -> Loaded | LoadState:
     from northstar_pipeline.loads.api import source as api
@@ -59,13 +54,12 @@ def load_database(target: LoadTarget, key: str, snapshot: Snapshot) -> Loaded | 
         with blamed_on(title):
             source = source.without([names[index] for index in excluded_positions(names, target.settings)])
         checksums = source.checksums(_range_columns(target, source), earlier.checksums if earlier else None)
+        snapshot.remember(key, source, checksums)
         marks = snapshot.marks if source.is_stored else ()
         state = LoadState(_digest(target, source, checksums), files=marks, checksums=checksums)
         if same := target.unchanged(state.digest):
             return replace(same, files=marks)
         table, scope = _read_changes(target, title, source, checksums) or (_read(target, title, source), "true")
-    if snapshot.is_second:
-        table = replace(table, reading=replace(table.reading, notes=(_SECOND_SNAPSHOT,)))
     return stage_rows(target, table, state, Coverage(is_complete=True, scope=scope))
 
 

@@ -38,6 +38,8 @@ class ApiSettings(Section):
     """The number of the first page."""
     check_total: bool = True
     """Compares the records and pages read with the totals that the API announces."""
+    read_twice: bool = True
+    """Reads offsets and numbered pages a second time, to notice a record that moved between them."""
     since_param: str | None = None
     """With a `cursor`, the parameter that carries the last value loaded. The API must include records equal to it."""
     timeout: float = Field(default=30, gt=0)

@@ -87,11 +87,20 @@ class SensorTick:
             skip |= paused
         tries |= {d.id: replace(tries[d.id], count=tries[d.id].count + 1, at=self._now) for d in roots}
         self.state = replace(self.state, tries=tries)
+        if others := self._read_with(graph, chosen) - {*unavailable, *self.state.refused}:
+            return select(self._workspace, graph, OPTIONS, skip=skip - others, also=others)
         return chosen
 
     def save(self) -> None:
         if self.state != self._stored:
             self._workspace.catalog.facts.set(_FACT, _STATE.dump_json(self.state).decode())
+
+    def _read_with(self, graph: Graph, chosen: list[Dataset]) -> set[int]:
+        """The other tables of each database that is to be read. A table that is read alone could disagree with them."""
+        names = {dataset.source for dataset in chosen if kinds.of(dataset).reads_source}
+        sources = self._workspace.settings.sources
+        databases = {name for name in names & sources.keys() if name and not sources[name].is_files}
+        return {d.id for d in graph if kinds.of(d).reads_source and d.source in databases and d.failure is None}
 
     def _is_any_file_missing(self, datasets: list[Dataset]) -> bool:
         for name, files in self.state.files.items():

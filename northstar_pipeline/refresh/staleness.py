@@ -26,17 +26,18 @@ def select(
     options: RunOptions,
     roots: Collection[int] | None = None,
     skip: Collection[int] = (),
+    also: Collection[int] = (),
 ) -> list[Dataset]:
-    """What is stale among `roots` (by default, everything) and their descendants, and all that depends on that.
+    """What is stale among `roots` (by default, everything) and their descendants, `also`, and all that depends on that.
 
     A dataset that a rule blocks is tried again when a table that the rule reads is about to change.
     """
-    chosen = _select(workspace, graph, options, roots, skip, ())
+    chosen = _select(workspace, graph, options, roots, skip, also)
     ids = {dataset.id for dataset in chosen}
     retried = {d.id for d in graph if d.id not in ids and is_blocked_by_rule(d) and graph.watched(d) & ids}
     if not retried:
         return chosen
-    return _select(workspace, graph, options, None if roots is None else {*roots, *retried}, skip, retried)
+    return _select(workspace, graph, options, None if roots is None else {*roots, *retried}, skip, {*also, *retried})
 
 
 def is_blocked_by_rule(dataset: Dataset) -> bool:

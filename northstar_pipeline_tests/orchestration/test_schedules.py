@@ -40,7 +40,7 @@ def test_a_database_is_read_on_its_schedule_and_its_new_tables_are_found(shop):
     assert built(shop.execute(request)) == {"raw.orders", "processed.orders", "results.orders"}
     assert shop.ws.rows("FROM results.orders") == [[3]]
     shop.reload()
-    assert names(shop.tick()) == {"raw.items", "processed.items"}
+    assert names(shop.tick()) == {"raw.items", "processed.items", "raw.orders", "processed.orders", "results.orders"}
 
 
 def test_a_source_that_cannot_be_listed_is_carried_downstream(shop):

@@ -1,6 +1,7 @@
 """Walks an API's pages, and fails rather than stop short of the last or go round in a circle."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any
@@ -10,6 +11,7 @@ import httpx2 as httpx
 from northstar_pipeline.loads.api.client import ApiClient, ApiUnreachableError, StatusError, resolved, shown
 from northstar_pipeline.loads.api.detection import may_be_a_page, ways_to_try
 from northstar_pipeline.loads.api.page import Page, read_page, value_at
+from northstar_pipeline.loads.api.page_hints import plain
 from northstar_pipeline.model.api_settings import ApiSettings, Paging
 from northstar_pipeline.model.errors import PassingError, SourceError
 
@@ -17,6 +19,7 @@ _MOST_EMPTY_IN_A_ROW = 100
 _PAST_THE_END = (400, 404, 416, 422)
 _NUMBERED = (Paging.OFFSET, Paging.PAGE)
 _BY_LINK = (Paging.AUTO, Paging.LINK)
+_POSITION = re.compile(r"(result)?offset|skip|start(at|index)?|page(number|num|no|index|offset)?")
 _CHECK_PAGING = "Check `paging` and `paging_param` in the source's api settings."
 
 
@@ -50,8 +53,13 @@ class _Progress:
 
 
 def all_pages(
-    client: ApiClient, start: httpx.URL, settings: ApiSettings, record_path: str | None
+    client: ApiClient,
+    start: httpx.URL,
+    settings: ApiSettings,
+    record_path: str | None,
+    on_position: Callable[[], None] = lambda: None,
 ) -> Iterator[list[Any]]:
+    """Yield each page's records. `on_position` is called for each later page that goes by a number or an offset."""
     progress = _Progress()
     url = _numbered(start, settings, progress) if settings.paging in _NUMBERED else start
     page = read_page(client.get(url), record_path, needs_list=settings.paging not in (*_BY_LINK, Paging.NONE))
@@ -66,7 +74,10 @@ def all_pages(
             settings, following = _second_page(client, start, page, settings, progress)
         if following is None:
             break
-        repeated = _shifted_records(page, following) if _is_by_position(following, settings) else 0
+        repeated = 0
+        if _is_by_position(following, settings):
+            on_position()
+            repeated = _shifted_records(page, following)
         page = following
     if settings.paging is not Paging.NONE:
         _check_nothing_is_left(page, settings, progress)
@@ -75,7 +86,7 @@ def all_pages(
 
 def _is_by_position(page: Page, settings: ApiSettings) -> bool:
     """Whether the page was asked for by its number or offset, also through a link."""
-    numbered = (page.url.params.get(way.value, "") for way in _NUMBERED)
+    numbered = (value for name, value in page.url.params.items() if _POSITION.fullmatch(plain(name)))
     return settings.paging in _NUMBERED or any(value.isdecimal() for value in numbered)
 
 
@@ -86,16 +97,21 @@ def _shifted_records(last: Page, page: Page) -> int:
     """
     before, now = last.hints.total, page.hints.total
     if before is not None and now is not None and len(page.records) < now < before:
-        raise PassingError(
-            f"Records were deleted from {shown(page.url)} while its pages were read, so others may have been missed. "
-            "Nothing was loaded. Run again, or page by cursor if the API can."
-        )
+        raise pages_moved(page.url)
     first = page.records[0] if page.records else None
     # Without an id, equal records may be true duplicates.
     if not isinstance(first, dict) or "id" not in first or first not in last.records:
         return 0
     tail = last.records[last.records.index(first) :]
     return len(tail) if page.records[: len(tail)] == tail else 0
+
+
+def pages_moved(url: httpx.URL) -> PassingError:
+    return PassingError(
+        f"Records of {shown(url)} were deleted or moved while its pages were read, so others may have been missed. "
+        "Nothing was loaded. Run again, page by cursor if the API can, or have the URL sort by a field that never "
+        "changes. If it has no `id`, set `primary_key` to the field that tells its records apart."
+    )
 
 
 def _second_page(

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from northstar_pipeline.loads.databases.source import database_file, snapshot
 from northstar_pipeline.loads.files.fingerprints import database_marks
-from northstar_pipeline.model.errors import PassingError
-from northstar_pipeline.model.loads import FileMark
+from northstar_pipeline.model.errors import PassingError, PlatformError
+from northstar_pipeline.model.loads import Checksums, FileMark
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.source_settings import SourceSettings
 
 if TYPE_CHECKING:
@@ -18,31 +19,54 @@ if TYPE_CHECKING:
 
 @dataclass
 class Snapshot:
-    """A database as it was when the first of its tables was asked for."""
+    """A database as it was when the first of its tables was asked for.
+
+    After a lost connection it goes on at a later moment, but only if the tables that were read are the same there.
+    """
 
     # A database file's marks as they were just before that.
     marks: tuple[FileMark, ...] = ()
-    # The connection was lost after a table had been read, so later tables are from a later moment.
-    is_second: bool = False
     _open: "OpenTable | None" = None
-    _tables_read: int = 0
+    # The names of the columns that were read, and their checksums, by the table's key.
+    _read: dict[str, tuple[set[str], Checksums]] = field(default_factory=dict)
+    _changed_table: str | None = None
     _connection: ExitStack = field(default_factory=ExitStack)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @contextmanager
     def table(self, source: SourceSettings, key: str) -> Iterator["DatabaseTable"]:
         with self._lock:
-            if self._open is None:
-                self.marks = database_marks(database_file(source))
-                self._open = self._connection.enter_context(snapshot(source))
             try:
-                with self._open(key) as table:
+                with (self._open or self._connect(source))(key) as table:
                     yield table
             except PassingError:
+                self._read.pop(key, None)
                 self.close()
-                self.is_second = self._tables_read > 0
                 raise
-            self._tables_read += 1
+
+    def remember(self, key: str, table: "DatabaseTable", checksums: Checksums) -> None:
+        """Note what the open table holds, to compare it after a lost connection."""
+        self._read[key] = {column.name for column in table.columns}, checksums
+
+    def _connect(self, source: SourceSettings) -> "OpenTable":
+        if self._changed_table is None:
+            self.marks = database_marks(database_file(source))
+            with ExitStack() as connection:
+                opened = connection.enter_context(snapshot(source))
+                self._changed_table = next((key for key in self._read if self._has_changed(opened, key)), None)
+                if self._changed_table is None:
+                    self._open, self._connection = opened, connection.pop_all()
+                    return opened
+        raise PlatformError(
+            f"The database broke off the read, and {self._changed_table} has changed since it was loaded. This table "
+            "could disagree with it, so it keeps its last rows. Read them all at one moment with " + Remedy.RUN() + "."
+        )
+
+    def _has_changed(self, opened: "OpenTable", key: str) -> bool:
+        names, then = self._read[key]
+        with opened(key) as table:
+            same = table.without({column.name for column in table.columns} - names)
+            return len(same.columns) < len(names) or same.checksums([then.column] if then.column else [], then) != then
 
     def close(self) -> None:
         self._open = None

@@ -152,6 +152,48 @@ def test_a_deletion_during_the_read_fails_the_load_as_a_passing_fault(serve, pag
         serve(changing([1, 2, 3, 4, 5], [2, 3, 4, 5])).ids(paging=paging)
 
 
+def moving(reads, field="id"):
+    """An API with no total. Each read finds one list on its first page, and another on its later pages."""
+    left = iter(reads)
+
+    def answer(request):
+        start = int(request.query.get("offset", request.query.get("$skip", 2 * int(request.query.get("page", 1)) - 2)))
+        answer.read = answer.read if start else next(left, reads[-1])
+        ids, answer.asked = answer.read[bool(start)], getattr(answer, "asked", 0) + 1
+        link = {"Link": f'</items?$skip={start + 2}>; rel="next"'} if start + 2 < len(ids) else {}
+        return 200, link, [{"kind": "a", field: id_, "age": answer.asked} for id_ in ids[start : start + 2]]
+
+    return answer
+
+
+@pytest.mark.parametrize("paging", ["offset", "page", "link"])
+@pytest.mark.parametrize("field", ["id", "sku"])
+@pytest.mark.parametrize("after", [[2, 3, 4, 5], [2, 3, 4, 5, 1], [2, 3, 4, 5, 6]], ids=["deleted", "last", "window"])
+@pytest.mark.parametrize("in_second_read", [False, True])
+def test_a_record_that_moves_to_a_page_that_was_read_is_not_missed(serve, paging, field, after, in_second_read):
+    before = [1, 2, 3, 4, 5]
+    api = serve(moving([*[(before, before)] * in_second_read, (before, after), (after, after)], field))
+    with pytest.raises(PassingError, match="deleted or moved"):
+        api.load(paging=paging)
+    assert [int(row[field]) for row in api.load(paging=paging)] == after
+
+
+@pytest.mark.parametrize("after", [[5, 1, 2, 3, 4], [0, 1, 2, 3, 4, 5], [1, 2, 3, 4, 5, 6]])
+def test_records_that_arrive_or_move_to_the_front_do_not_stop_the_load(serve, after):
+    def answer(request):
+        ids = after if len(api.requests) > 1 else [1, 2, 3, 4, 5]
+        return rows(*ids[int(request.query["offset"]) :][:2])
+
+    api = serve(answer)
+    assert api.ids(paging="offset") == after
+
+
+def test_the_second_read_can_be_turned_off(serve):
+    api = serve(by_page)
+    assert api.ids(paging="page", read_twice=False) == [1, 2, 3, 4, 5]
+    assert len(api.requests) == 4
+
+
 def test_a_repeat_does_not_make_up_for_a_missed_record(serve):
     with pytest.raises(SourceError, match="announces 5 records, but its pages gave 4"):
         serve(changing([1, 2, 3, 4, 5], [1, 3, 2, 4, 5])).ids(paging="offset")
@@ -208,6 +250,6 @@ def test_an_empty_page_is_not_loaded_as_a_record(serve, reply):
 
 
 def test_since_goes_with_every_page(serve):
-    api = serve([rows(1), []])
+    api = serve([rows(1), []] * 2)
     api.ids(paging="page", since_param="from", since=("at", "2024-01-01T00:00:00+00:00"))
-    assert [request.query["from"] for request in api.requests] == ["2024-01-01T00:00:00+00:00"] * 2
+    assert [request.query["from"] for request in api.requests] == ["2024-01-01T00:00:00+00:00"] * 4

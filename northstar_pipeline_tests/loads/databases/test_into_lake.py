@@ -9,7 +9,7 @@ from northstar_pipeline.loads import remote_loads
 from northstar_pipeline.loads.databases.snapshots import Snapshots
 from northstar_pipeline.loads.discovery import probe
 from northstar_pipeline.loads.files import fingerprints
-from northstar_pipeline.model.errors import PassingError, SourceError
+from northstar_pipeline.model.errors import PassingError, PlatformError, SourceError
 from northstar_pipeline_tests.support.loading import Loader
 
 
@@ -176,12 +176,15 @@ def test_the_tables_of_a_run_are_read_at_one_moment(database, loader):
 
 @pytest.mark.servers
 @pytest.mark.parametrize("kind", ["postgres", "mysql"])
-def test_after_a_lost_connection_a_second_snapshot_is_taken_and_noted(request, kind, loader):
+@pytest.mark.parametrize("changed", ["a", "b"])
+def test_after_a_lost_connection_the_run_goes_on_only_if_what_it_read_is_the_same(request, kind, changed, loader):
     database = request.getfixturevalue(kind)
-    database.run("CREATE TABLE a (id INTEGER); CREATE TABLE b (id INTEGER)")
-    loader.configure(url=database.url)
+    database.run("CREATE TABLE a (id INTEGER PRIMARY KEY, ssn TEXT); CREATE TABLE b (id INTEGER, ssn TEXT)")
+    database.run("INSERT INTO a VALUES (1, 'x')")
+    loader.configure(url=database.url, exclude_columns=["ssn"])
     with closing(Snapshots()) as snapshots:
         loader.load(database.key("a"), snapshots=snapshots)
+        database.run(f"INSERT INTO {changed} VALUES (2, 'y'); UPDATE a SET ssn = 'z'")
         if kind == "postgres":
             others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
             database.run(f"SELECT pg_terminate_backend(pid, 5000) FROM {others}")
@@ -190,8 +193,12 @@ def test_after_a_lost_connection_a_second_snapshot_is_taken_and_noted(request, k
             database.run(f"KILL {database.run(f'SELECT id FROM {others}').fetchone()[0]}")
         with pytest.raises(PassingError):
             loader.load(database.key("b"), snapshots=snapshots)
-        loader.load(database.key("b"), snapshots=snapshots)
-    assert "at a later moment" in loader.state(database.key("b")).notes[0]
+        if changed == "b":
+            loader.load(database.key("b"), snapshots=snapshots)
+            assert ids(loader, database.key("b")) == [2]
+        for _ in range(2) if changed == "a" else ():
+            with pytest.raises(PlatformError, match="a has changed since it was loaded"):
+                loader.load(database.key("b"), snapshots=snapshots)
 
 
 def test_an_excluded_column_is_not_even_watched(database, loader):
