@@ -241,3 +241,44 @@ def test_mysql_keeps_a_view_that_runs_with_its_readers_rights(remote):
     remote.site.execute(f"ALTER DEFINER = {definer} SQL SECURITY INVOKER VIEW {dataset.target} AS {definition}")
     remote.build(dataset, "SELECT 2 AS x")
     assert list(remote.site.execute(f"SELECT security_type {listed}")) == [("INVOKER",)]
+
+
+ADDITIONS = {
+    "postgres": ["CREATE INDEX by_x_{suffix} ON {table} (x, y)", "ALTER TABLE {table} ADD CHECK (x < 100)"],
+    "mysql": [
+        "ALTER TABLE {table} ADD PRIMARY KEY (y), ADD INDEX by_x (x DESC, y), ADD INDEX doubled ((x * 2))",
+        "ALTER TABLE {table} ADD CONSTRAINT small_{suffix} CHECK (x < 100)",
+        "ALTER TABLE {table} PARTITION BY HASH (y) PARTITIONS 2",
+    ],
+    "clickhouse": [
+        "ALTER TABLE {table} ADD INDEX by_x (x, y) TYPE minmax GRANULARITY 2",
+        "ALTER TABLE {table} ADD PROJECTION by_y (SELECT y, sum(x) GROUP BY y)",
+        "ALTER TABLE {table} ADD CONSTRAINT small CHECK x < 100",
+        "ALTER TABLE {table} MODIFY TTL toDate('2100-01-01') + y",
+    ],
+}
+
+
+@engines(*ADDITIONS)
+def test_indexes_and_constraints_outlast_rebuilds_or_stop_them(remote):
+    dataset = remote.build(remote.dataset("results.total"), "SELECT 1 AS x, 1 AS y").dataset
+    table = dataset.target
+    for statement in ADDITIONS[remote.dialect]:
+        remote.site.execute(statement.format(table=table, suffix=remote.suffix))
+    for sql in ("SELECT 2 AS x, 2 AS y", "SELECT 3 AS x, 3 AS y, 3 AS z"):
+        remote.build(dataset, sql)
+    listing, expected = {
+        "postgres": (f"SELECT indexdef FROM pg_indexes WHERE tablename = '{table.table}'", ["by_x"]),
+        "mysql": (f"SHOW CREATE TABLE {table}", ["PRIMARY KEY", "`x` DESC", "doubled", "CHECK", "PARTITIONS 2"]),
+        "clickhouse": (
+            f"SELECT create_table_query FROM system.tables WHERE name = '{table.table}'",
+            ["INDEX by_x", "PROJECTION by_y", "CONSTRAINT small", "TTL"],
+        ),
+    }[remote.dialect]
+    assert [part for part in expected if part not in str(remote.site.execute(listing))] == []
+    with pytest.raises(TargetError, match="someone added"):
+        remote.build(dataset, "SELECT 4 AS renamed, 4 AS y")
+    with pytest.raises(TargetError):
+        remote.build(dataset, "SELECT 100 AS x, 4 AS y")
+    assert list(remote.seen_by_others(table)) == [(3, 3, 3)]
+    assert remote.leftovers() == []

@@ -34,6 +34,10 @@ def test_a_server_that_requires_primary_keys_gets_one_that_nobody_sees(remote):
     try:
         for built in (remote.build(dataset, twice), deliver(remote, twice)):
             assert remote.rows(built) == remote.seen_by_others(built.dataset.target) == [(1,), (1,)]
+        remote.build(dataset, "SELECT 0 AS n")
+        remote.site.execute(f"ALTER TABLE {dataset.target} DROP _ns_row_id, ADD PRIMARY KEY (n)")
+        remote.build(dataset, "SELECT 1 AS n")
+        assert "PRIMARY KEY (`n`)" in remote.site.execute(f"SHOW CREATE TABLE {dataset.target}")[0][1]
     finally:
         remote.site.execute("SET GLOBAL sql_require_primary_key = OFF")
 

@@ -10,7 +10,7 @@ from northstar_pipeline.model.checks import Problem
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.model.type_names import split_type
-from northstar_pipeline.warehouses.clickhouse import errors, rights
+from northstar_pipeline.warehouses.clickhouse import errors, indexes, rights
 from northstar_pipeline.warehouses.clickhouse.driver import EXACT, connect, is_cloud, python_rows
 from northstar_pipeline.warehouses.remote.definitions import view_over
 from northstar_pipeline.warehouses.remote.marks import OwnerMark
@@ -127,6 +127,8 @@ class ClickhouseSession(WarehouseSession):
 
     def swap(self, staging: Target, target: Target, mark: OwnerMark, replaces: bool) -> None:
         new, current = self.path(staging), self.path(target)
+        if replaces:
+            indexes.copy_additions(self, target, staging)
         self.put_mark(staging, mark)
         self.run(f"EXCHANGE TABLES {new} AND {current}" if replaces else f"RENAME TABLE {new} TO {current}")
 

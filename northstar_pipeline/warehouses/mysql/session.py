@@ -9,7 +9,7 @@ import pymysql
 from northstar_pipeline.model.errors import SqlError
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.tables import BOOKKEEPING_PREFIX, Column
-from northstar_pipeline.warehouses.mysql import columns, errors, rights, views
+from northstar_pipeline.warehouses.mysql import columns, errors, indexes, rights, views
 from northstar_pipeline.warehouses.mysql.driver import connect, stop_query, time_limit, unbuffered
 from northstar_pipeline.warehouses.remote.marks import OwnerMark
 from northstar_pipeline.warehouses.remote.session import (
@@ -163,6 +163,7 @@ class MysqlSession(WarehouseSession):
         self.put_mark(staging, mark)
         if replaces:
             self._refuse_foreign_keys(target)
+            indexes.copy_additions(self, target, staging)
             aside = self.path(Target(staging.schema, f"{staging.table}_old"))
             self.run(f"RENAME TABLE {current} TO {aside}, {new} TO {current}, {aside} TO {new}")
         else:

@@ -1,12 +1,12 @@
 """Rebuilding a table in place. After a rename, views would go on reading the old table, and grants would be lost."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from northstar_pipeline.model.errors import TargetError
 from northstar_pipeline.model.names import Target
 from northstar_pipeline.model.sqltext import quote_text
 from northstar_pipeline.model.tables import Column
-from northstar_pipeline.warehouses.remote.session import WarehouseSession, blocked_by_foreign_key
+from northstar_pipeline.warehouses.remote.session import WarehouseSession, blocked_by_foreign_key, cannot_keep
 
 
 def oid(target: Target) -> str:
@@ -62,6 +62,7 @@ def _column_changes(session: WarehouseSession, target: Target, new: Sequence[Col
     if [Column(*pair) for pair in old.items()] == list(new):
         return []
     kept = old.keys() & {column.name for column in new}
+    _refuse_lost_indexes(session, target, old.keys() - kept)
     moved = kept - _in_order(list(old), new)
     # A column moves only by being dropped and added, so the order gives way to whatever is attached to one.
     if moved.isdisjoint(_attached_columns(session, target)):
@@ -93,6 +94,20 @@ def _attached_columns(session: WarehouseSession, target: Target) -> set[str]:
         "AND refobjsubid = attnum))"
     )
     return {name for (name,) in found}
+
+
+def _refuse_lost_indexes(session: WarehouseSession, target: Target, removed: Collection[str]) -> None:
+    """DROP COLUMN would silently take every index and constraint with it that uses the column."""
+    found = session.run(
+        "SELECT attname, pg_describe_object(classid, objid, 0) FROM pg_attribute JOIN pg_depend "
+        "ON refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum "
+        f"WHERE attrelid = {oid(target)} AND ("
+        "classid = 'pg_class'::regclass AND objid IN (SELECT indexrelid FROM pg_index) OR "
+        "classid = 'pg_constraint'::regclass AND objid IN (SELECT oid FROM pg_constraint WHERE contype <> 'n'))"
+    )
+    for column, addition in found:
+        if column in removed:
+            raise cannot_keep(target, addition, f"They have no column {column}.")
 
 
 def _refuse_foreign_keys(session: WarehouseSession, target: Target) -> None:

@@ -259,3 +259,10 @@ def blocked_by_foreign_key(holder: str, target: Target) -> TargetError:
         f"{holder} has a foreign key to {target}, which a rebuild cannot keep safely. "
         "Ask its owner to drop the key, then run again."
     )
+
+
+def cannot_keep(target: Target, addition: str, reason: str) -> TargetError:
+    return TargetError(
+        f"{target} keeps its last rows, since the new ones cannot have what someone added to it: {addition}. {reason} "
+        "Correct the rows or the columns, or drop that from the table, then run again."
+    )

@@ -142,19 +142,16 @@ class SnowflakeSession(WarehouseSession):
 
     def swap(self, staging: Target, target: Target, mark: OwnerMark, replaces: bool) -> None:
         """Replace the target by a copy. SWAP WITH and CLONE would give it the staged table's grants, not its own."""
-        if replaces:
-            self._require_protection_kept("TABLE", target, self.columns_of(staging))
-        self._create(f"TABLE {self.path(target)}", f"SELECT * FROM {self.path(staging)}", mark, replaces)
+        kept = self._copied("TABLE", target, self.columns_of(staging)) if replaces else ""
+        self._create(f"TABLE {self.path(target)}", f"SELECT * FROM {self.path(staging)}", mark, kept)
 
     def put_view(self, target: Target, sql: str, mark: OwnerMark) -> None:
-        kind = "VIEW"
-        if replaces := self.find(target) is not None:
-            self._require_protection_kept("VIEW", target, self.describe(sql))
-            kind = "SECURE VIEW" if _SECURE.search(self._declaration("VIEW", target)) else kind
-        self._create(f"{kind} {self.path(target)} {self._column_list(sql)}", sql, mark, replaces)
+        kept = self._copied("VIEW", target, self.describe(sql)) if self.find(target) else ""
+        kind = "SECURE VIEW" if kept and _SECURE.search(self._declaration("VIEW", target)) else "VIEW"
+        self._create(f"{kind} {self.path(target)} {self._column_list(sql)}", sql, mark, kept)
 
-    def _require_protection_kept(self, kind: str, target: Target, new: Sequence[Column]) -> None:
-        """Refuse a replacement that would bare data. It keeps grants and tags, but a column's only under its name."""
+    def _copied(self, kind: str, target: Target, new: Sequence[Column]) -> str:
+        """Return the clauses that keep its grants and tags, or refuse a replacement that would bare data."""
         declaration = self._declaration(kind, target)
         if found := _POLICY.search(declaration):
             raise TargetError(
@@ -171,6 +168,8 @@ class SnowflakeSession(WarehouseSession):
                     f"{target} would lose the column {lost[0]} and its tags, which may mask it, so it keeps its last "
                     "rows. Keep the column's name, or have its tags unset first."
                 )
+        # Snowflake documents COPY TAGS for tables, so a view gets it only where it has tags to lose.
+        return "COPY GRANTS COPY TAGS" if kind == "TABLE" or _TAG.search(declaration) else "COPY GRANTS"
 
     def _declaration(self, kind: str, target: Target) -> str:
         """Return its DDL without the query and quoted text. That also shows policies which the role may not see."""
@@ -181,9 +180,9 @@ class SnowflakeSession(WarehouseSession):
         """Write the query's column list, without which Snowflake refuses an expression that has no alias."""
         return f"({', '.join(self.name(column.name) for column in self.describe(sql))})"
 
-    def _create(self, named: str, sql: str, mark: OwnerMark, replaces: bool) -> None:
-        # With COPY GRANTS, a new object would not get its schema's future grants.
-        create = f"CREATE OR REPLACE {named} COPY GRANTS COPY TAGS" if replaces else f"CREATE {named}"
+    def _create(self, named: str, sql: str, mark: OwnerMark, kept: str) -> None:
+        """`kept` is what a replacement copies. With COPY GRANTS, a new object would lack its schema's future grants."""
+        create = f"CREATE OR REPLACE {named} {kept}" if kept else f"CREATE {named}"
         self.run(f"{create} COMMENT = {self.text(mark.comment())} AS {sql}")
 
 
