@@ -36,10 +36,11 @@ class PastRights:
         return self._view.user.is_admin or self._is_open(dataset, publication, self._view.sees)
 
     def excluded(self, dataset: Dataset, publication: Publication) -> set[str]:
-        """The publication's columns that `exclude_columns` now names, or that were made from such a column."""
+        """The publication's columns that `exclude_columns` names or has erased, or were made from one."""
         key = dataset.id, publication.number
         if key not in self._excluded:
-            self._excluded[key] = set() if publication.until is None else self._find_excluded(dataset, publication)
+            found = set() if publication.until is None else self._find_excluded(dataset, publication)
+            self._excluded[key] = found | publication.published.erased
         return self._excluded[key]
 
     def _find_excluded(self, dataset: Dataset, publication: Publication) -> set[str]:

@@ -81,6 +81,10 @@ class Publications(Store):
         """Notes that its rows also follow from later publications of its inputs."""
         self._update(publication, published=replace(publication.published, stamp=stamp))
 
+    def note_erased(self, publication: Publication, columns: frozenset[str], snapshot_id: int) -> None:
+        """Notes that its rows are now those of another snapshot, in which these columns are empty."""
+        self._update(publication, published=replace(publication.published, snapshot_id=snapshot_id, erased=columns))
+
     def keep_for_good(self, publication: Publication) -> None:
         self._update(publication, permanent=True)
 

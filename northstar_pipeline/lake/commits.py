@@ -136,7 +136,7 @@ def _write_snapshot(folder: TableFolder, change: TableUpdate, stamp: Stamp, base
     restores = any(file.snapshot_id is not None for file in added)
     follows = parent is not None and is_own(parent) and sequence_of(parent) == sequence - 1
     properties = {
-        **_totals(added=added, deleted=deleted.files, total=change.contents.files),
+        **file_totals(added=added, deleted=deleted.files, total=change.contents.files),
         STAMP_KEY: stamp_text(stamp),
         LINEAGE_KEY: str(lineage_of(parent) if parent and follows and not restores else sequence),
         SPECS_KEY: ",".join(str(used.spec.spec_id) for used, _ in groups),
@@ -182,7 +182,7 @@ def _with_deletions(
     return [(layout, entries + deletions([replace(file, partition=None) for file in deleted.files], layout))]
 
 
-def _totals(**groups: Sequence[TableFile]) -> dict[str, str]:
+def file_totals(**groups: Sequence[TableFile]) -> dict[str, str]:
     totals = dict.fromkeys(("total-delete-files", "total-position-deletes", "total-equality-deletes"), 0)
     for word, files in groups.items():
         totals[f"{word}-data-files"] = len(files)

@@ -1,13 +1,13 @@
 """One DuckDB connection over pinned inputs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from duckdb import DuckDBPyConnection
 
-from northstar_pipeline.lake import staging
+from northstar_pipeline.lake import erasure, staging
 from northstar_pipeline.lake.commits import TableUpdate
 from northstar_pipeline.lake.destination import Destination
 from northstar_pipeline.lake.failures import Budget, engine_errors, storage_errors
@@ -174,6 +174,11 @@ class LakeConnection:
         """Stage a saved candidate, or an earlier snapshot of the table, without copying or computing a row."""
         with engine_errors(self._budget):
             return self._staged(staging.restoration(self._area, self._building, published))
+
+    def erase(self, columns: Mapping[int, frozenset[str]]) -> tuple[dict[int, int], str]:
+        """Copy earlier snapshots with these columns emptied. Returns the copies' ids, and the new metadata file."""
+        with engine_errors(self._budget):
+            return erasure.erase(self._area, self._building, columns)
 
     @property
     def _building(self) -> Destination:

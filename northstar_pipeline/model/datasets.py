@@ -90,6 +90,8 @@ class Published:
     candidate: str | None = None
     # A view's counted joins. A table's are in its change, and a view from before they were counted has None.
     joins: tuple[JoinCount, ...] | None = None
+    # The columns of an earlier publication that were emptied, since they held what `exclude_columns` names.
+    erased: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -22,3 +22,9 @@ class Nesting:
 def child_key(parent_key: str, path: KeyPath) -> str:
     """The source key of the table made from a list, such as `orders.json["lines"]`."""
     return parent_key + json.dumps(list(path), ensure_ascii=False)
+
+
+def list_path(top_key: str, key: str) -> KeyPath:
+    """The keys that lead from the records of the table `top_key` to the items of a table that is nested in it."""
+    paths = key.removeprefix(top_key).replace('"]["', '","')
+    return tuple(json.loads(paths or "[]"))

@@ -35,6 +35,8 @@ class Topic(StrEnum):
     REPEATING = "repeating"
     # A change was published that could not be computed or judged.
     UNJUDGED = "unjudged"
+    # Excluded columns could not be erased from earlier publications.
+    UNERASED = "unerased"
 
 
 _WARNING_LABELS = {
@@ -48,6 +50,7 @@ _WARNING_LABELS = {
     Topic.UNMATCHED: Label.UNUSUAL_CHANGE,
     Topic.REPEATING: Label.UPSTREAM_CHANGE,
     Topic.UNJUDGED: Label.PLATFORM_ERROR,
+    Topic.UNERASED: Label.PLATFORM_ERROR,
 }
 
 

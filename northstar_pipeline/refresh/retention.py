@@ -12,6 +12,7 @@ from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.lake_settings import LakeSettings
 from northstar_pipeline.model.loads import LoadState
 from northstar_pipeline.model.publications import Publication
+from northstar_pipeline.refresh.erasure import erasing
 from northstar_pipeline.workspace.workspace import Workspace
 
 _DAILY_FOR = timedelta(days=14)
@@ -46,15 +47,20 @@ def expire_before_commit(workspace: Workspace, dataset: Dataset, load: LoadState
 
 
 def expire_history(workspace: Workspace, *, at_once: bool = False) -> None:
-    """Expires the history of tables that no longer change, and the candidates of old plans, a few times a day."""
+    """Erases excluded columns, and a few times a day expires old plans and the history of tables that do not change."""
     catalog, moment = workspace.catalog, now()
     stored = catalog.facts.get(_LAST_SWEEP)
     last, unswept = _SWEEP.validate_json(stored) if stored else (moment, set())
-    is_due = at_once or abs(moment - last) >= _SWEEP_EVERY
+    is_late = abs(moment - last) >= _SWEEP_EVERY
+    with erasing(workspace, retry=at_once or is_late) as erased:
+        if is_due := at_once or is_late or bool(erased):
+            again = unswept | erased
+            with_past = catalog.publications.with_kept_past()
+            tables = [dataset for dataset in catalog.datasets.all() if dataset.id in with_past | again]
+            unswept = {dataset.id for dataset in tables if _sweep(workspace, dataset, again=dataset.id in again)}
+            # An early sweep leaves the files that a reader may still be at work on.
+            unswept |= erased if is_late else again
     if is_due:
-        with_past = catalog.publications.with_kept_past()
-        tables = [dataset for dataset in catalog.datasets.all() if dataset.id in with_past | unswept]
-        unswept = {dataset.id for dataset in tables if _sweep(workspace, dataset, again=dataset.id in unswept)}
         catalog.candidates.remove_unheld(moment - PLAN_LIFETIME)
         workspace.lake.discard_candidates(catalog.candidates.stamp_ids(), workspace.settings.limits.build_seconds)
         stamps = {*catalog.candidates.stamp_ids(), *(dataset.stamp_id for dataset in catalog.datasets.all())}

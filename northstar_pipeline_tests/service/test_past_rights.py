@@ -1,9 +1,13 @@
 """The past is as private as the present."""
 
 import json
+import shutil
 
+import pyarrow.parquet as pq
 import pytest
+from pyiceberg.table import StaticTable
 
+from northstar_pipeline_tests.service.test_history import hours_pass
 from northstar_pipeline_tests.support.company import company_at, leaked
 from northstar_pipeline_tests.support.workspace import Scratch
 
@@ -60,6 +64,7 @@ def excluded(tmp_path_factory):
     ws = Scratch(tmp_path_factory.mktemp("excluded"))
     ws.write("people.csv", "id,E-Mail,age\n1,zebulon@example.com,30\n2,bo@example.com,40\n")
     order = {"id": 1, "buyer": {"e_mail": "zebulon", "city": "Rome"}, "lines": [{"sku": "a", "e_mail": "zebulon"}]}
+    order["shop"] = {"city": "Oslo"}
     ws.write("orders.json", json.dumps([order]))
     ws.write_sql("results.ages", "SELECT sum(age) AS years FROM processed.people")
     ws.write_sql("results.everyone", "FROM processed.people")
@@ -86,6 +91,71 @@ def test_only_results_that_read_an_excluded_column_are_closed(excluded):
     assert excluded("query", "FROM results.ages", "--as-of", "clear")["rows"] == [["70"]]
     refusal = excluded("query", "FROM results.everyone", "--as-of", "clear", exits=1)
     assert "exclude_columns" in refusal["error"]["message"]
+
+
+def files_with(ws, text):
+    files = [path for path in (ws.root / ".northstar").rglob("*") if path.suffix in (".parquet", ".json")]
+    return [p for p in files if text in str(pq.read_table(p).to_pylist() if p.suffix == ".parquet" else p.read_text())]
+
+
+def test_an_excluded_column_is_erased_from_the_files_of_tagged_publications(excluded, tmp_path, monkeypatch):
+    ws = Scratch(shutil.copytree(excluded.root, tmp_path / "ws"))
+    for name in ("raw.people", "raw.orders", "processed.orders", "processed.orders_lines", "results.everyone"):
+        table = StaticTable.from_metadata(ws("show", name)["metadata_location"])
+        past = [table.scan(snapshot_id=snapshot.snapshot_id).to_arrow().to_pylist() for snapshot in table.snapshots()]
+        assert len(past) == 2 and all(past) and "zebulon" not in str(past)
+    hours_pass(monkeypatch)
+    ws.run()
+    assert files_with(ws, "zebulon") == []
+
+    settings = ws.root / "northstar.toml"
+    settings.write_text(settings.read_text().replace('exclude_columns = ["e?mail"]', ""))
+    [order] = ws("query", "FROM raw.orders", "--as-of", "clear")["rows"]
+    assert '{"city":"Oslo"}' in order and None not in order
+    assert ws("query", "FROM processed.people ORDER BY 1", "--as-of", "clear")["rows"] == [[1, 30], [2, 40]]
+
+
+def test_rows_that_only_history_has_lose_an_excluded_column_and_nothing_else(ws, monkeypatch):
+    ws.configure('[sources.data]\nurl = "data"\ncursor = "id"\nprimary_key = ["id"]')
+    for number, age in enumerate((30, 31, 32)):
+        ws.write("people.csv", f"id,mail,age\n1,zebulon,{age}\n2,bo,40\n")
+        ws.run()
+        ws("tag", "add", f"t{number}")
+    settings = ws.root / "northstar.toml"
+    before = settings.read_text()
+    ws.configure('exclude_columns = ["*"]')
+    ws.run(exits=1)
+    settings.write_text(before)
+    assert "zebulon" in str(ws("query", "FROM raw.people", "--as-of", "t0"))
+
+    ws.configure('exclude_columns = ["mail"]')
+    ws.run()
+    ws("tag", "remove", "t1")
+    hours_pass(monkeypatch)
+    ws.write("people.csv", "id,mail,age\n1,zebulon,32\n2,bo,40\n3,cy,50\n")
+    ws.run()
+    assert files_with(ws, "zebulon") == []
+    for tag, age in (("t0", 30), ("t2", 32)):
+        assert ws("query", "SELECT age FROM processed.people WHERE id = 1", "--as-of", tag)["rows"] == [[age]]
+        assert ws("query", "SELECT age FROM raw.people WHERE id = '1'", "--as-of", tag)["rows"] == [[str(age)]]
+
+
+@pytest.mark.parametrize("pattern", ["lines_note", "lines.note", "lines", "buyer"])
+def test_a_nested_table_loses_what_is_excluded_under_its_parents_name(ws, pattern):
+    note, buyer = ("plain", "zebulon") if pattern == "buyer" else ("zebulon", "plain")
+    ws.write("p.json", json.dumps([{"buyer": buyer, "n": 1, "lines": [{"sku": "a", "note": note}]}]))
+    ws.configure('[sources.data]\nurl = "data"')
+    ws.run()
+    ws("tag", "add", "clear")
+    ws.configure(f'exclude_columns = ["{pattern}"]')
+    ws.run(exits=int(pattern == "lines"))
+    if pattern == "lines":
+        for layer in ("processed", "raw"):
+            ws("drop", f"{layer}.p_lines", "--yes")
+    for name in ws.statuses():
+        table = StaticTable.from_metadata(ws("show", name)["metadata_location"])
+        assert "zebulon" not in str([table.scan(snapshot_id=s.snapshot_id).to_arrow() for s in table.snapshots()])
+        assert "zebulon" not in str(ws("query", f"FROM {name}", "--as-of", "clear"))
 
 
 @pytest.fixture

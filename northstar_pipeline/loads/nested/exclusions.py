@@ -57,6 +57,10 @@ def without_keys(rows: str, state: LoadState, settings: ReadSettings, connection
     return f"SELECT own.* REPLACE ({', '.join(values)}) FROM ({rows}) AS own {' '.join(joins)}" if values else None
 
 
+def holds_excluded_key(rows: str, column: SourceColumn, settings: ReadSettings, connection: LakeConnection) -> bool:
+    return sum(len(before) for before, _ in _pruned_texts(rows, column, settings, connection)) > 0
+
+
 def _pruned_texts(
     rows: str, column: SourceColumn, settings: ReadSettings, connection: LakeConnection
 ) -> Iterator[list[pa.Array]]:

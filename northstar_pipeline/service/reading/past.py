@@ -14,8 +14,8 @@ from northstar_pipeline.model.names import LAKE, Ref
 from northstar_pipeline.model.publications import Publication, Tag
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.sqltext import quote_name
+from northstar_pipeline.refresh.exclusions import excluded_at_source
 from northstar_pipeline.service.caller import Caller
-from northstar_pipeline.service.reading.exclusions import excluded_at_source
 from northstar_pipeline.service.reading.states import Present
 
 _PRINTED = {"%Y-%m-%d %H:%M UTC": timedelta(minutes=1), "%Y-%m-%d %H:%M:%S UTC": timedelta(seconds=1)}
