@@ -4,9 +4,10 @@ Each side is first reduced to the distinct values that the join looks at, so a j
 """
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import cast
 
 from sqlglot import exp
@@ -36,6 +37,20 @@ class LastCounts:
     changes: Mapping[Ref, tuple[Side, Side]]
 
 
+@dataclass(frozen=True)
+class _Matching:
+    """A join's conditions over its two reduced sides. Only matches that WHERE has `kept` repeat a row."""
+
+    # `JoinCount`'s `table`, `other` and `on`.
+    names: tuple[str, str, str]
+    condition: Sequence[str]
+    kept: Sequence[str]
+    # The filters on the left side alone.
+    own: Sequence[str]
+    # Each side's columns that must equal a value of the other side, by their names when reduced.
+    keys: Mapping[str, Mapping[str, str]]
+
+
 def measure_joins(
     connection: Connection, sql: str, since: LastCounts | None = None, uncounted: list[str] | None = None
 ) -> tuple[JoinCount, ...]:
@@ -57,6 +72,24 @@ def measure_joins(
     return tuple(counts)
 
 
+def repeat_conditions(
+    connection: Connection,
+    sql: str,
+    counts: Sequence[JoinCount],
+    is_unique: Callable[[Ref, Collection[str]], bool],
+) -> Iterator[str]:
+    """Yield SQL for each of the counted joins, which is true once it repeats the rows that count once in it now.
+
+    A join needs none where it matches columns that the database keeps unique.
+    """
+    tree, _ = parse(sql, connection.dialect)
+    for select in tree.find_all(exp.Select) if counts else ():
+        for place in range(len(_joins(select))):
+            # A join that was not counted may not run alone.
+            with suppress(SqlError):
+                yield from _Join(connection, select, place).repeat_condition(counts, is_unique)
+
+
 class _Join:
     """One join of a SELECT. Its left side is all that comes before it."""
 
@@ -71,6 +104,40 @@ class _Join:
         self._read: dict[str, dict[str, str]] = {_LEFT: {}, _RIGHT: {}}
 
     def count(self, since: LastCounts | None) -> JoinCount | None:
+        if (matching := self._matching()) is None:
+            return None
+        last = [count for count in since.counts if _names(count) == matching.names] if since else []
+        if (
+            since
+            and len(last) == 1
+            and (followed := self._followed(last[0], since, self._counting(matching, few=True)))
+        ):
+            return followed
+        rows, repeated, unmatched, other_repeated = self._figures(self._counting(matching))
+        drops = self._join.side not in ("LEFT", "FULL")
+        return JoinCount(*matching.names, rows, repeated, unmatched, drops, other_repeated)
+
+    def repeat_condition(
+        self, counts: Sequence[JoinCount], is_unique: Callable[[Ref, Collection[str]], bool]
+    ) -> Iterator[str]:
+        """While no two rows of the side that is looked up share a key, the other side is not read."""
+        matching = self._matching()
+        alike = [count for count in counts if matching and _names(count) == matching.names]
+        if matching is None or len({bool(count.repeated) for count in alike}) != 1:
+            return
+        side, other = (_RIGHT, _LEFT) if alike[0].repeated else (_LEFT, _RIGHT)
+        tables, keys = self._items[-1:] if other == _RIGHT else self._items[:-1], matching.keys[other]
+        match tables:
+            case [exp.Table() as table] if (ref := ref_named(table.db, table.name)) and is_unique(ref, keys.values()):
+                return
+        repeats = f"SELECT count(*) FROM {self._matches(matching, side, other)} WHERE _ns_kept > 1"
+        if keys:
+            filled = " AND ".join(f"{key} IS NOT NULL" for key in keys)
+            shared = f"SELECT 1 AS one FROM {other} WHERE {filled} GROUP BY {', '.join(keys)} HAVING sum(_ns_rows) > 1"
+            repeats = f"SELECT CASE WHEN (SELECT count(*) FROM ({shared}) AS s) = 0 THEN 0 ELSE ({repeats}) END"
+        yield f"({self._with(self._sides(matching))} {repeats}) > 0"
+
+    def _matching(self) -> _Matching | None:
         join, last = self._join, len(self._items) - 1
         if {join.kind, join.method} & _UNCOUNTED or not isinstance(join.this, exp.Table | exp.Subquery):
             return None
@@ -91,15 +158,23 @@ class _Join:
         kept = [self._reduced(part) for part, places in known if last in places]
         own = [f"({self._sql(part)})" for part, places in known if last not in places]
         written = ", ".join(name.name for name in using) or " AND ".join(map(self._sql, on))
-        table, other = _label(self._items[partners[0]]), _label(join.this)
-        counting = partial(self._counting, condition, kept, own)
-        last_counts = [c for c in since.counts if (c.table, c.other, c.on) == (table, other, written)] if since else []
-        if since and len(last_counts) == 1 and (followed := self._followed(last_counts[0], since, counting(few=True))):
-            return followed
-        rows, repeated, unmatched, other_repeated = self._figures(counting())
-        return JoinCount(
-            table, other, written, rows, repeated, unmatched, join.side not in ("LEFT", "FULL"), other_repeated
-        )
+        keys = {
+            side: {self._carried(side, self._sql(key)).partition(".")[2]: key.name for key in (*using, *found)}
+            for side, found in self._equated(on).items()
+        }
+        return _Matching((_label(self._items[partners[0]]), _label(join.this), written), condition, kept, own, keys)
+
+    def _equated(self, on: Sequence[exp.Expr]) -> dict[str, list[exp.Expr]]:
+        last, found = len(self._items) - 1, {_LEFT: list[exp.Expr](), _RIGHT: []}
+        for part in (part for condition in on for part in _conjuncts(condition)):
+            if isinstance(part, exp.EQ) and not part.find(exp.Select) and None not in self._places(part):
+                for key, value in ((part.left, part.right), (part.right, part.left)):
+                    is_right = last in self._places(key)
+                    if isinstance(key, exp.Column) and all(
+                        (place == last) != is_right for place in self._places(value)
+                    ):
+                        found[_RIGHT if is_right else _LEFT].append(key)
+        return found
 
     def _followed(self, last: JoinCount, since: LastCounts, counting: str) -> JoinCount | None:
         """Update the last count from the first table's changed rows, if nothing else moved. `other_repeated` stays."""
@@ -127,32 +202,28 @@ class _Join:
     def _figures(self, counting: str) -> list[int]:
         return [int(figure or 0) for figure in self._connection.fetch(counting).rows[0]]
 
-    def _counting(self, condition: Sequence[str], kept: Sequence[str], own: Sequence[str], *, few: bool = False) -> str:
-        """Write the counting query. `condition` matches rows, and only matches that WHERE has `kept` repeat them.
-
-        Where the left side has `few` rows, the right one is first narrowed to their matches.
-        """
-        left = " ".join(map(self._sql, [self._items[0], *self._earlier])) + (
-            f" WHERE {' AND '.join(own)}" if own else ""
-        )
-        on, passes = " AND ".join(condition), " AND ".join(kept) or "1 = 1"
-        narrowing = f" SEMI JOIN {_LEFT} ON {on}" if few else ""
-        sides = [self._distinct(_LEFT, left), self._distinct(_RIGHT, self._sql(self._join.this), narrowing)]
-
-        def matches(side: str, other: str) -> str:
-            values = ", ".join(f"{side}.{name}" for name in self._read[side].values())
-            return (
-                f"(SELECT max({side}._ns_rows) AS _ns_own, count({other}._ns_rows) AS _ns_found, "
-                f"sum(CASE WHEN {passes} THEN {other}._ns_rows END) AS _ns_kept "
-                f"FROM {side} LEFT JOIN {other} ON {on} GROUP BY {values}) AS m"
-            )
-
+    def _counting(self, matching: _Matching, *, few: bool = False) -> str:
+        """Write the counting query. Where the left side has `few` rows, the right one is narrowed to their matches."""
+        sides = self._sides(matching, f" SEMI JOIN {_LEFT} ON {' AND '.join(matching.condition)}" if few else "")
         repeated = "sum(CASE WHEN _ns_kept > 1 THEN _ns_own END)"
         figures = aliased(["sum(_ns_own)", repeated, "sum(CASE WHEN _ns_found = 0 THEN _ns_own END)"])
         return (
             f"{self._with(sides)} SELECT x._ns_0, x._ns_1, x._ns_2, y._ns_3 "
-            f"FROM (SELECT {figures} FROM {matches(_LEFT, _RIGHT)}) AS x "
-            f"CROSS JOIN (SELECT {repeated} AS _ns_3 FROM {matches(_RIGHT, _LEFT)}) AS y"
+            f"FROM (SELECT {figures} FROM {self._matches(matching, _LEFT, _RIGHT)}) AS x "
+            f"CROSS JOIN (SELECT {repeated} AS _ns_3 FROM {self._matches(matching, _RIGHT, _LEFT)}) AS y"
+        )
+
+    def _sides(self, matching: _Matching, narrowing: str = "") -> list[str]:
+        left = " ".join(map(self._sql, [self._items[0], *self._earlier]))
+        left += f" WHERE {' AND '.join(matching.own)}" if matching.own else ""
+        return [self._distinct(_LEFT, left), self._distinct(_RIGHT, self._sql(self._join.this), narrowing)]
+
+    def _matches(self, matching: _Matching, side: str, other: str) -> str:
+        values = ", ".join(f"{side}.{name}" for name in self._read[side].values() or ["_ns_value_0"])
+        return (
+            f"(SELECT max({side}._ns_rows) AS _ns_own, count({other}._ns_rows) AS _ns_found, "
+            f"sum(CASE WHEN {' AND '.join(matching.kept) or '1 = 1'} THEN {other}._ns_rows END) AS _ns_kept "
+            f"FROM {side} LEFT JOIN {other} ON {' AND '.join(matching.condition)} GROUP BY {values}) AS m"
         )
 
     def _distinct(self, side: str, source: str, narrowing: str = "") -> str:
@@ -226,6 +297,10 @@ class _Join:
 
     def _sql(self, node: exp.Expr) -> str:
         return node.sql(self._connection.dialect, comments=False, normalize_functions=False)
+
+
+def _names(count: JoinCount) -> tuple[str, str, str]:
+    return count.table, count.other, count.on
 
 
 def _joins(select: exp.Select) -> list[exp.Join]:

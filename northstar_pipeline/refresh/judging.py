@@ -6,14 +6,22 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from northstar_pipeline.changes.compare import Change
-from northstar_pipeline.changes.guard.joins import REPEATING_JOIN, UNMATCHED_JOIN, judge_joins, last_counts, subject_of
+from northstar_pipeline.changes.guard.joins import (
+    REPEATING_JOIN,
+    UNMATCHED_JOIN,
+    judge_joins,
+    last_counts,
+    subject_of,
+    would_be_held,
+)
 from northstar_pipeline.changes.guard.judge import judge
-from northstar_pipeline.changes.joins import measure_joins
+from northstar_pipeline.changes.joins import measure_joins, repeat_conditions
 from northstar_pipeline.loads.discovery import table_settings
 from northstar_pipeline.model.changes import GUARD_CHECK, ChangeSummary, JoinCount, Verdict
 from northstar_pipeline.model.checks import CheckResult
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.loads import LoadState
+from northstar_pipeline.model.names import LAKE, Ref
 from northstar_pipeline.model.publications import Publication
 from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.type_names import TypeKind
@@ -99,6 +107,27 @@ def with_view_joins_judged(job: Job, candidate: Candidate) -> Candidate:
     }
     all_warnings = candidate.assessment.warnings | {Topic.REPEATING: warnings}
     return candidate.assessed(verdicts=holds, view_joins=joins, earlier_joins=earlier, warnings=all_warnings)
+
+
+def self_checking_sql(job: Job, candidate: Candidate) -> str:
+    """Return a view's query as it is published. In a warehouse, it fails from the moment that a join repeats rows.
+
+    Other programs write to its tables and read it there, between any two checks of Northstar's.
+    """
+    workspace, view, history = job.workspace, job.dataset, _history(job)
+    if view.name.warehouse == LAKE or _only_warns(workspace, view):
+        return candidate.sql
+    joins, warehouse = candidate.assessment.view_joins or (), workspace.remote(view.name.warehouse)
+    unwatched = {subject_of(join) for join in joins if not would_be_held(join, history)}
+    tables = {source.ref: source.dataset.target for source in job.inputs}
+
+    def is_unique(ref: Ref, columns: Collection[str]) -> bool:
+        keys = warehouse.unique_keys(table) if (table := tables.get(ref)) else []
+        return any({name.lower() for name in key} <= {name.lower() for name in columns} for key in keys)
+
+    watched = [join for join in joins if subject_of(join) not in unwatched]
+    conditions = " OR ".join(repeat_conditions(candidate.connection, candidate.sql, watched, is_unique))
+    return warehouse.failing_when(candidate.sql, conditions) if conditions else candidate.sql
 
 
 def _history(job: Job) -> Sequence[Publication]:

@@ -14,6 +14,7 @@ from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.refresh import alert_rules, alerts, candidates, query_rules, retention
 from northstar_pipeline.refresh.contracts import CONTRACT
 from northstar_pipeline.refresh.job import AuditError, Candidate, HeldError, Job
+from northstar_pipeline.refresh.judging import self_checking_sql
 from northstar_pipeline.refresh.record import record
 from northstar_pipeline.refresh.stage import find_basis
 from northstar_pipeline.refresh.status import mark_ok
@@ -34,7 +35,9 @@ def publish(job: Job, candidate: Candidate, started: float, stamp: Stamp | None 
     if candidate.staged:
         published = candidate.staged.publish(stamp, retention.expire_before_commit(workspace, dataset, found.load))
     else:
-        published = workspace.compute(dataset).publish_view(dataset, candidate.sql, job.inputs, stamp)
+        published = workspace.compute(dataset).publish_view(
+            dataset, self_checking_sql(job, candidate), job.inputs, stamp
+        )
     dataset = mark_ok(workspace, record(workspace, dataset, publishing, published, time.monotonic() - started))
     workspace.catalog.candidates.remove(dataset, name)
     workspace.lake.derived.discard(dataset.name, keep=stamp.id)

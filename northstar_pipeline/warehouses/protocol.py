@@ -93,6 +93,12 @@ class RemoteWarehouse(Warehouse, Protocol):
     def stamp_at(self, dataset: Dataset) -> str | None:
         """The id of the build that is at its target: empty when that is not the dataset's, None when nothing is."""
 
+    def failing_when(self, sql: str, repeats: str) -> str:
+        """Return a view's query that fails, with the reason, while the condition `repeats` is true."""
+
+    def unique_keys(self, table: Target) -> list[list[str]]:
+        """The sets of columns that the engine itself keeps unique in the table."""
+
     def hold_view(self, dataset: Dataset) -> None:
         """Make every read of a published view fail with the reason, until it is published again."""
 

@@ -239,3 +239,48 @@ def test_a_warehouse_that_is_down_fails_its_own_datasets_alone(place):
     assert ws("show", "w.results.worth")["error"]["label"] == "platform_error"
     settings.write_text(working)
     assert ws.run()["w.results.worth"] == "built"
+
+
+JOINS = {
+    "looked up": "SELECT o.item, i.price FROM processed.orders AS o JOIN processed.items AS i ON i.id = o.item;",
+    "first": "WITH i AS (SELECT id AS item, price FROM processed.items) "
+    "SELECT item, price FROM i LEFT JOIN processed.orders USING (item) ORDER BY 1 -- all",
+}
+
+
+@pytest.mark.parametrize("shape", JOINS)
+def test_a_view_fails_from_the_moment_that_its_join_repeats_rows(place, shape):
+    site, items, view = place.site, place.register_items(), place.mart("priced")
+    orders = f"{site.shop}.orders_{place.tag}"
+    engine = " ENGINE = MergeTree ORDER BY item" if site.dialect == "clickhouse" else ""
+    site.execute(f"CREATE TABLE {orders} (item INTEGER){engine}")
+    site.execute(f"INSERT INTO {orders} VALUES (1), (1), (2)")
+    place.ws("register", "w.processed.orders", "--target", orders)
+    place.create("results.priced", JOINS[shape], "--view")
+
+    def rows():
+        return int(site.execute(f"SELECT count(*) FROM {view}")[0][0])
+
+    site.execute(f"INSERT INTO {orders} VALUES (2)")
+    site.execute(f"INSERT INTO {items} VALUES (7, 1, 'unsold'), (7, 2, 'unsold')")
+    before = rows()
+    assert before == (4 if shape == "looked up" else 6)
+    site.execute(f"INSERT INTO {items} VALUES (2, 9, 'again')")
+    with pytest.raises(Exception, match="begun to repeat rows"):
+        rows()
+    place.ws.run(exits=1)
+    assert place.ws.statuses()["w.results.priced"] == "error"
+    place.ws.run("--accept", "w.results.priced")
+    assert rows() == before + 2
+
+
+@engines("postgres", "mysql")
+def test_a_join_on_a_unique_index_costs_a_views_readers_no_check(place):
+    items = place.register_items()
+    place.site.execute(f"ALTER TABLE {items} ADD PRIMARY KEY (id)")
+    for name, column in (("keyed", "id"), ("unkeyed", "note")):
+        place.create(
+            f"results.{name}", f"SELECT a.id FROM processed.items a JOIN processed.items b USING ({column})", "--view"
+        )
+        listed = f"FROM information_schema.views WHERE table_name = '{name}_{place.tag}'"
+        assert ("repeat rows" in place.site.execute(f"SELECT view_definition {listed}")[0][0]) == (name == "unkeyed")

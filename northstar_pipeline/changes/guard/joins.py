@@ -1,6 +1,7 @@
 """Judging a query's joins by what they did at its last publication."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from northstar_pipeline.changes.guard.history import History
 from northstar_pipeline.changes.guard.wording import percent
@@ -38,6 +39,12 @@ def judge_joins(
             unpaired.remove(was)
             verdicts += _judge(was, now, warned)
     return [verdict for verdict in dict.fromkeys(verdicts) if not history.has_accepted(verdict)]
+
+
+def would_be_held(join: JoinCount, publications: Sequence[Publication]) -> bool:
+    """Return whether the join is held if it begins to repeat rows."""
+    repeating = replace(join, other_repeated=1) if join.repeated else replace(join, repeated=1)
+    return any(verdict.holds for verdict in judge_joins([repeating], [join], publications))
 
 
 def subject_of(join: JoinCount) -> str:

@@ -1,5 +1,6 @@
 """MySQL, through PyMySQL."""
 
+import json
 import math
 from collections.abc import Generator, Iterable, Sequence
 from typing import TYPE_CHECKING, ClassVar
@@ -120,6 +121,14 @@ class MysqlSession(WarehouseSession):
             return Relation(True, views.comment_in(view[0][0]))
         table = self.run(f"SELECT table_comment FROM information_schema.tables WHERE {named}")
         return Relation(False, table[0][0]) if table else None
+
+    def unique_keys(self, table: Target) -> list[list[str]]:
+        found = self.run(
+            "SELECT json_arrayagg(coalesce(column_name, '')) FROM information_schema.statistics WHERE non_unique = 0 "
+            f"AND table_schema = {self.text(table.schema)} AND table_name = {self.text(table.table)} "
+            "GROUP BY index_name"
+        )
+        return [json.loads(columns) for (columns,) in found]
 
     def create_table(self, table: Target, columns: Sequence[Column]) -> None:
         required = self.run("SHOW VARIABLES LIKE 'sql_require_primary_key'") == [("sql_require_primary_key", "ON")]

@@ -1,5 +1,6 @@
 """PostgreSQL, through psycopg."""
 
+import json
 import math
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -143,6 +144,14 @@ class PostgresSession(WarehouseSession):
             f"FROM pg_class WHERE oid = {tables.oid(target)}"
         )
         return Relation(*found[0]) if found else None
+
+    def unique_keys(self, table: Target) -> list[list[str]]:
+        found = self.run(
+            "SELECT array_to_json(ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = indrelid "
+            f"AND attnum = ANY (indkey)))::text FROM pg_index WHERE indrelid = {tables.oid(table)} "
+            "AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL"
+        )
+        return [json.loads(columns) for (columns,) in found]
 
     def create_table(self, table: Target, columns: Sequence[Column]) -> None:
         """Stage unlogged, so that no publication sends subscribers the rows of a table that they lack."""

@@ -171,6 +171,10 @@ class WarehouseSession(ABC):
     def put_view(self, target: Target, sql: str, mark: OwnerMark) -> None:
         """Create or replace a view, with its mark, in one step."""
 
+    def unique_keys(self, table: Target) -> list[list[str]]:
+        """The columns of each unique index. Some engines enforce none."""
+        return []
+
     def missing_entry_rights(self) -> list[Problem]:
         """The rights without which no other can be looked up."""
         return []

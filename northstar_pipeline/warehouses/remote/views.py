@@ -7,14 +7,17 @@ from dataclasses import replace
 
 from northstar_pipeline.model.errors import SqlError, TargetError, UpstreamChangeError
 from northstar_pipeline.model.names import Target
+from northstar_pipeline.model.sqltext import quote_text
 from northstar_pipeline.model.tables import Column
 from northstar_pipeline.model.traversal import reachable
+from northstar_pipeline.queries.parsing import parse
 from northstar_pipeline.warehouses.remote.marks import OwnerMark
 from northstar_pipeline.warehouses.remote.session import STAR, View, WarehouseSession
 
 _log = logging.getLogger(__name__)
 # MySQL quotes at most 128 characters.
 _HELD = "This view is held, because a join has begun to repeat rows. Settle it in Northstar."
+_REPEATS = "A join in this view has begun to repeat rows. Correct its tables, or run Northstar to see more."
 
 
 @contextmanager
@@ -39,6 +42,12 @@ def put_view(session: WarehouseSession, target: Target, sql: str, mark: OwnerMar
         new = session.describe(sql)
         with changing(session, target, _view_columns(session, target), new):
             session.put_view(target, sql, mark)
+
+
+def failing_when(engine: type[WarehouseSession], sql: str, repeats: str) -> str:
+    failure = engine.failing_condition.format(message=quote_text(_REPEATS, engine.dialect))
+    _, query = parse(sql, engine.dialect)
+    return f"SELECT * FROM ({query}\n) AS checked WHERE CASE WHEN {repeats} THEN {failure} ELSE true END"
 
 
 def hold(session: WarehouseSession, target: Target, mark: OwnerMark) -> None:

@@ -79,6 +79,13 @@ class SqlWarehouse:
             views.put_view(session, target, bound, OwnerMark.of(dataset, stamp, self.owner, sql=bound))
             return Published(stamp, session.columns_of(target), None)
 
+    def failing_when(self, sql: str, repeats: str) -> str:
+        return views.failing_when(self.engine, sql, repeats)
+
+    def unique_keys(self, table: Target) -> list[list[str]]:
+        with closing(self._session(writes=False)) as session:
+            return session.unique_keys(table)
+
     def hold_view(self, dataset: Dataset) -> None:
         target = target_of(dataset)
         with closing(self._session(writes=True)) as session:
