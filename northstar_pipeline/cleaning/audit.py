@@ -26,6 +26,7 @@ from northstar_pipeline.model.cleaning_settings import CleaningSettings
 from northstar_pipeline.model.errors import Label, SqlError
 from northstar_pipeline.model.profiles import Finding
 from northstar_pipeline.model.questions import Question
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.warehouses.protocol import Connection, Staged
 
 DIRTY = "dirty"
@@ -125,9 +126,12 @@ class _Auditor:
         found = examine(self.connection, self.raw, self.settings, columns, staged)
         checks = [CheckResult("runs", True), self._row_count(staged), CheckResult("no_column_loss", True), storable]
         checks += [outcome(check, faults, refresh=self.refresh) for check, faults in found.faults.items()]
+        if late := ", ".join(learned.open_centuries):
+            doubt = f"{late} now has two-digit years that may be of either century. See " + Remedy.QUESTIONS() + "."
+            checks = [c for c in checks if c.check != "stable_formats"] + [CheckResult("stable_formats", False, doubt)]
         label = None
         if not all(check.passed for check in checks):
-            label = Label.UPSTREAM_CHANGE if self.refresh and found.faulty else Label.SQL_ERROR
+            label = Label.UPSTREAM_CHANGE if self.refresh and (found.faulty or late) else Label.SQL_ERROR
         formats = learned.formats | {m.probe.name: as_shown(m) for m in found.measures}
         result = Audit(
             replace(cleaning, input_types=input_types(self.raw), formats=formats, renames=structure.renames),

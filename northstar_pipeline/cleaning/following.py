@@ -58,7 +58,7 @@ class ChangeAuditor:
         except RefusedError:
             return None
         learned = self._learn(structure, added)
-        if learned.formats != cleaning.formats or not learned.dirtied.keys() <= self._dirty:
+        if learned.open_centuries or learned.formats != cleaning.formats or not learned.dirtied.keys() <= self._dirty:
             return None
         columns = probes(raw, structure, learned.formats, cleaning.waivers)
         if any(probe.name not in self.earlier.cell_counts for probe in columns):

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 from northstar_pipeline.cleaning.checks.structure import Structure
-from northstar_pipeline.cleaning.decisions.doubts import open_questions
+from northstar_pipeline.cleaning.decisions.doubts import STAYS_TEXT, open_questions
 from northstar_pipeline.cleaning.decisions.survey import survey_columns
+from northstar_pipeline.cleaning.formats.centuries import century_question_id, short_years
 from northstar_pipeline.cleaning.formats.expressions import CONVERSIONS
 from northstar_pipeline.cleaning.formats.forcing import forced
 from northstar_pipeline.cleaning.text.authorship import Authorship
@@ -24,6 +25,8 @@ class Learned:
     findings: tuple[Finding, ...]
     questions: tuple[Question, ...]
     dirtied: dict[str, ColumnFormat]
+    # Columns of dates that have gained a two-digit year whose century is in doubt.
+    open_centuries: tuple[str, ...] = ()
 
 
 def learn(
@@ -53,7 +56,12 @@ def learn(
         for name, f in known.items()
         if f.ambiguous and f.kind is FormatKind.DATE and authorship.by_rules(name, [f])
     }
-    names = (structure.types.keys() - known.keys()) | watched | doubtful | guessed
+    short = {
+        name
+        for name, f in known.items()
+        if refresh and f.date and not f.ambiguous and short_years(f.date).layouts and authorship.by_rules(name, [f])
+    }
+    names = (structure.types.keys() - known.keys()) | watched | doubtful | guessed | short
     decisions = survey_columns(connection, raw, settings, names, replace(cleaning, formats=known)).decisions
     dirty = {name for name in watched if decisions[name].format.kind not in _UNTOUCHED}
     for name in watched - dirty:
@@ -64,13 +72,20 @@ def learn(
         for name in doubtful
         if refresh and decisions[name].format.kind in CONVERSIONS and authorship.by_rules(name, [known[name]])
     }
-    unsettled = {name: d for name, d in decisions.items() if structure.types[name] == TEXT or name in guessed}
+    late = [n for n in sorted(short) if any(q.id.startswith(century_question_id(n)) for q in decisions[n].questions)]
+    unsettled = {name: d for name, d in decisions.items() if structure.types[name] == TEXT or name in (*guessed, *late)}
     return Learned(
         {name: known.get(name) or _as_written(name, decisions[name].format, structure) for name in structure.types},
-        tuple(d.finding for d in unsettled.values() if d.finding),
+        tuple(_as_typed(d.finding) if name in guessed else d.finding for name, d in unsettled.items() if d.finding),
         open_questions(unsettled),
         {name: d.format for name, d in decisions.items() if name in dirty or name in settled},
+        tuple(late),
     )
+
+
+def _as_typed(finding: Finding) -> Finding:
+    """Reword a doubt for a column that its query already converts."""
+    return replace(finding, message=finding.message.replace(STAYS_TEXT, ". For now, two-digit years run from 1969."))
 
 
 def _holds(name: str, format_: ColumnFormat, authorship: Authorship, *, refresh: bool) -> bool:

@@ -129,7 +129,8 @@ class _Refresh:
             case AwaitsReviewError():
                 return Refreshed(Outcome.SKIPPED, mark_behind(workspace, dataset, Status.SKIPPED, failure))
             case AuditError():
-                failure, checks = replace(failure, examples=error.examples), error.report.checks
+                failure = replace(failure, examples=error.examples, questions=error.report.questions)
+                checks = error.report.checks
             case HeldError():
                 failure, checks = replace(failure, examples=error.examples, held=True), error.checks
             case RefusedLoadError():

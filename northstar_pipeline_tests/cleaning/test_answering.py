@@ -33,6 +33,17 @@ def test_an_answer_is_a_new_version_that_later_queries_remember(ws):
     assert (ws.rows("SELECT day FROM processed.t"), ids(ws)) == ([["2024-04-03"]], [])
 
 
+@pytest.mark.parametrize(("choice", "day"), [("earlier", "1962-07-31"), ("later", "2062-07-31")])
+def test_one_answer_ends_a_stop_at_a_year_of_either_century(ws, choice, day):
+    ws.write("t.csv", "id,day\n1,7/31/24\n")
+    ws.start()
+    ws.write("t.csv", "id,day\n1,7/31/24\n2,7/31/62\n")
+    ws("run", exits=1)
+    assert ids(ws) == [("processed.t", "century_of_day")]
+    ws("answer", "processed.t", "century_of_day", choice)
+    assert (ws.rows("SELECT day FROM processed.t WHERE id = 2"), ids(ws)) == ([[day]], [])
+
+
 def test_an_alert_about_lost_values_stays_open_until_they_are_back_or_accepted(ws):
     def open_after(rows, lost):
         ws.write("sales.csv", sales(rows, lambda n: "see note" if n < lost else f"{n}.50"))

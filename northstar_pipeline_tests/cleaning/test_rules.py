@@ -418,6 +418,16 @@ def test_an_early_birth_that_arrives_later_is_in_the_last_century(cleaner):
     assert (later.audit.passed, later.values["born"][2]) == (True, date(1962, 7, 31))
 
 
+@pytest.mark.parametrize(("choice", "year"), [("earlier", 1962), ("later", 2062)])
+def test_a_year_of_either_century_that_arrives_later_stops_the_refresh(cleaner, choice, year):
+    built = cleaner.load({"opened": ["7/31/23", "3/1/24"]}).build()
+    stopped = cleaner.load({"opened": ["7/31/23", "3/1/24", "7/31/62"]}).refresh(built)
+    assert list(stopped.failed) == ["stable_formats"]
+    answered = cleaner.answer(built, stopped.audit.questions[0].id, choice)
+    assert cleaner.refresh(answered).values["opened"][2] == date(year, 7, 31)
+    assert cleaner.load({"opened": ["7/31/23", "3/1/31"]}).refresh(built).audit.passed
+
+
 def test_a_query_may_choose_a_century_only_where_it_is_open(cleaner):
     query = "SELECT CAST(strptime({0}, '%d/%m/%y') - INTERVAL {1} YEAR AS DATE) AS {0} FROM raw.t"
     assert cleaner.load({"seen": ["25/11/63", "22/2/64"]}).propose(query.format("seen", 100)).audit.passed

@@ -8,7 +8,7 @@ from northstar_pipeline.cleaning.decisions.context import Context, Decision, con
 from northstar_pipeline.cleaning.decisions.doubts import EXAMPLES, ask, mixed
 from northstar_pipeline.cleaning.formats import identifiers
 from northstar_pipeline.cleaning.formats.cells import Cells, cell_count
-from northstar_pipeline.cleaning.formats.centuries import from_1930, may_be_earlier
+from northstar_pipeline.cleaning.formats.centuries import century_question_id, from_1930, may_be_earlier
 from northstar_pipeline.cleaning.formats.date_sql import is_iso
 from northstar_pipeline.cleaning.formats.dates import Trials, candidates, joined, possible_orders
 from northstar_pipeline.cleaning.formats.expressions import expression
@@ -130,7 +130,7 @@ def _may_be_swapped(cells: Cells, context: Context) -> bool:
 def _in_its_century(cells: Cells, context: Context, format_: ColumnFormat, latest: int) -> Decision:
     """Decide the century, or ask for it. `latest` is the last two-digit year, as read from 1969."""
     assert format_.date is not None
-    topic = f"century_of_{cells.name}"
+    topic = century_question_id(cells.name)
     setting = context.settings.conventions(context.table, cells.name).first_year
     first_year = {"earlier": 1930, "later": 1969}.get(context.answer(topic) or "", setting)
     is_late = latest >= FIRST_DOUBTFUL_YEAR

@@ -11,12 +11,13 @@ from northstar_pipeline.model.questions import Choice, Question
 from northstar_pipeline.model.remedies import Remedy
 
 EXAMPLES = 3
+STAYS_TEXT = ", so it stays text."
 KEEP_TEXT = Choice("text", "Leave the values as text.")
 
 
 def ask(cells: Cells, context: Context, topic: str, doubt: str, choices: Sequence[Choice]) -> Decision:
     """Keep the column as text until a question is answered. `doubt` completes "The values can be read as …"."""
-    note = f"Its values can be read as {doubt}, so it stays text."
+    note = f"Its values can be read as {doubt}{STAYS_TEXT}"
     text = as_text(cells, context, note)
     if context.answer(topic) == KEEP_TEXT.name:
         return text

@@ -2,11 +2,18 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import pairwise
 
 from northstar_pipeline.cleaning.values.moments import EARLY_YEAR, FIRST_DOUBTFUL_YEAR
 from northstar_pipeline.model.cleaning import DateFormat
 
 _CLEAR_MARGIN = 20
+# A loan or a lease may end this many years after the other dates.
+_LONGEST_TERM = 30
+
+
+def century_question_id(column: str) -> str:
+    return f"century_of_{column}"
 
 
 def short_years(date: DateFormat) -> DateFormat:
@@ -28,6 +35,7 @@ def usual_layouts(date: DateFormat) -> set[str]:
 
 
 def may_be_earlier(years: Collection[int]) -> bool:
-    """Whether `years`, as read from 1969, would lie about as close together, or closer, when read from 1930."""
+    """Whether `years`, as read from 1969, leap far ahead, or would lie about as close together if read from 1930."""
     earlier = [year - 100 * (year >= FIRST_DOUBTFUL_YEAR) for year in years]
-    return max(earlier) - min(earlier) < max(years) - min(years) + _CLEAR_MARGIN
+    leaps = any(b - a > _LONGEST_TERM and b >= FIRST_DOUBTFUL_YEAR for a, b in pairwise(sorted(years)))
+    return leaps or max(earlier) - min(earlier) < max(years) - min(years) + _CLEAR_MARGIN

@@ -66,18 +66,6 @@ class RecordRun:
     sums: Sequence[float | None]
 
 
-def second_table(names: Sequence[str], rows: Sequence[Row], columns: Columns) -> int | None:
-    """The column in which another table starts beside the first: after an empty one, with labels of its own."""
-    for column in columns.keys[1:]:
-        is_apart = not any(column_of(rows, column - 1)) and not "".join(names[column - 1 : column]).strip()
-        is_between = bool(columns.amounts) and columns.amounts[0].index < column < columns.amounts[-1].index
-        labels = column_of(rows, column)
-        is_own = len(set(labels)) * 2 > sum(map(bool, labels)) and labels != column_of(rows, columns.keys[0])
-        if is_apart and is_between and is_own and columns.kinds[column] is CellKind.TEXT:
-            return column
-    return None
-
-
 def counts_up(cells: Sequence[str]) -> bool:
     return all(map(str.isdecimal, cells)) and all(int(a) + 1 == int(b) for a, b in pairwise(cells))
 

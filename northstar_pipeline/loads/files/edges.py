@@ -51,6 +51,8 @@ def read_regular_head(path: Path, encoding: str, settings: ReadSettings) -> Head
         return None
     if table is None or not table.sample or not dialect.delimiter or not dialect.delimiter.isascii():
         return None
+    if table.first_column is not None or table.doubtful_gap is not None:
+        return None
     head = Head(dialect, rows, blanks, table)
     is_even = all(len(row.cells) == len(table.names) for row in rows[len(table.top) :])
     return head if is_even and not any(b.follows_blank(a) for a, b in pairwise(rows[len(table.top) :])) else None

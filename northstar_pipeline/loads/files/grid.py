@@ -2,17 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from northstar_pipeline.lake.connection import LakeConnection
 from northstar_pipeline.loads.files.cells import excerpt
 from northstar_pipeline.loads.files.comparison import Comparison
-from northstar_pipeline.loads.files.extra_fields import QUESTION, place_extra_fields, seems_shifted, usual_kinds
+from northstar_pipeline.loads.files.extra_fields import (
+    MEND,
+    MOST_SHIFTED,
+    QUESTION,
+    RowShape,
+    are_set_aside,
+    place_extra_fields,
+    without_stray_names,
+)
 from northstar_pipeline.loads.files.fields import BLANKS, Row
-from northstar_pipeline.loads.files.layout import FoundTable, Wanted, find_tables, main_position
-from northstar_pipeline.loads.files.remarks import Tally, examples, kept, listed, report, without_blanks
+from northstar_pipeline.loads.files.layout import FoundTable, RowRole, SetAsideRow, Wanted, find_tables, main_position
+from northstar_pipeline.loads.files.remarks import Tally, examples, kept, report, without_blanks
 from northstar_pipeline.loads.files.review import Review, review
+from northstar_pipeline.loads.files.side_by_side import gap_question
 from northstar_pipeline.loads.files.stored import Stored
 from northstar_pipeline.loads.limits import MIB, check_width
 from northstar_pipeline.loads.reading import NOTHING, Reading, slot, spool
@@ -36,20 +46,25 @@ class Grid:
     corrections: Mapping[int, Mapping[int, str]] = field(default_factory=dict)
 
 
-def read_grid(grid: Grid, settings: ReadSettings, connection: LakeConnection, wanted: Wanted) -> tuple[Reading, range]:
-    """The table, and the lines that its records lie in."""
+class Area(NamedTuple):
+    lines: range
+    first_column: int
+
+
+def read_grid(grid: Grid, settings: ReadSettings, connection: LakeConnection, wanted: Wanted) -> tuple[Reading, Area]:
+    """The table, and where its records lie."""
     blanks = Tally()
     spools = [
-        _Spool(table, grid.corrections, connection, is_wanted=wanted.position in (None, position))
-        for position, table in enumerate(find_tables(without_blanks(grid.rows, blanks), settings), 1)
+        _Spool(table, grid, settings, connection, is_wanted=wanted.position in (None, position))
+        for position, table in enumerate(find_tables(without_blanks(grid.rows, blanks), settings, wanted.headers), 1)
     ]
     if not spools and not wanted.position:
-        return replace(NOTHING, set_aside=blanks.report("Blank")), range(0)
+        return replace(NOTHING, set_aside=blanks.report("Blank")), Area(range(0), 0)
     position = wanted.position or main_position([found.table for found in spools], wanted.headers)
     if position > len(spools):
         raise SourceError(f"it no longer has a table number {position}. Run again to list its tables anew.")
     chosen = spools[position - 1]
-    reading = chosen.read(grid.delimiter, settings, wanted)
+    reading = chosen.read(wanted)
     others = tuple(other for other in range(1, len(spools) + 1) if other != position and not wanted.position)
     starts = ", ".join(str(spools[other - 1].lines.start) for other in others[:5])
     further = (f"It holds further tables, with records from line {starts}. Each loads as a table of its own.",)
@@ -58,7 +73,7 @@ def read_grid(grid: Grid, settings: ReadSettings, connection: LakeConnection, wa
         set_aside=reading.set_aside + blanks.report("Blank"),
         notes=reading.notes + (further if others else ()),
         stacked=others,
-    ), chosen.lines
+    ), Area(chosen.lines, chosen.table.first_column or 0)
 
 
 def require_plain_header(table: FoundTable, wanted: Wanted) -> None:
@@ -81,6 +96,8 @@ def _first_row_question(table: FoundTable, meanwhile: str = "") -> Question:
 def describe(table: FoundTable, found: Review, reading: Reading, settings: ReadSettings) -> Reading:
     """`reading` with what was set aside, and with the doubts about the rest."""
     aside, notes, questions = [*table.aside, *found.aside], list(found.notes), list(found.questions)
+    if table.doubtful_gap is not None:
+        questions.append(gap_question(table.names, table.doubtful_gap))
     if settings.header_row is None and table.sample:
         first = table.top.header[0] if table.top.header else table.sample[0]
         if table.top.is_doubtful:
@@ -158,19 +175,15 @@ class _Spool:
     """Writes a table's records to a scratch file, and notes those that are shorter or longer than its header."""
 
     def __init__(
-        self,
-        table: FoundTable,
-        corrections: Mapping[int, Mapping[int, str]],
-        connection: LakeConnection,
-        *,
-        is_wanted: bool,
+        self, table: FoundTable, grid: Grid, settings: ReadSettings, connection: LakeConnection, *, is_wanted: bool
     ) -> None:
-        self.table, self._corrections, self._names = table, corrections, table.names
+        self.table, self._grid, self._settings, self._names = table, grid, settings, table.names
         self._width = len(self._names)
         self._short: list[Row] = []
         self._long: list[Row] = []
         self._shifted: list[Row] = []
-        self._usual = usual_kinds(table)
+        self._shape, self._mended = RowShape(table, grid.delimiter), Tally()
+        self._mends = MEND in settings.answers.values()
         self._short_count = self._long_count = 0
         self._used = self._most_extra = 0
         self.lines = range(table.sample[0].line if table.sample else 0, 0)
@@ -179,17 +192,31 @@ class _Spool:
         slots = [slot(index) for index in range(self._width + 1)]
         self._stored = Stored(connection, f"({whole.sql})", slots, whole.rows, slot(self._width + 1))
 
-    def read(self, delimiter: str, settings: ReadSettings, wanted: Wanted) -> Reading:
+    def read(self, wanted: Wanted) -> Reading:
         require_plain_header(self.table, wanted)
-        found = reviewed(self._stored, self.table, settings)
-        aside = found.lines
+        settings, table = self._settings, self.table
+        found = reviewed(self._stored, table, settings)
+        aside, place = found.lines, settings.answers.get(QUESTION)
+        shifted = [row for row in self._shifted if row.line not in aside and place != "first"]
+        if settings.footer_rows == 0:
+            # Notes and headings are then loaded as rows of one cell.
+            shifted = [row for row in shifted if len(row.cells) > 1]
+        if shifted and are_set_aside(shifted, self._shape, settings.answers):
+            found.aside += [SetAsideRow(row, RowRole.SHIFTED, "Its cells have moved") for row in shifted]
+            aside = found.lines
         *cells, extra = self._stored.columns
-        names, notes = list(self._names), []
+        names, notes = list(self._names), list(self._mended.report("A field that was cut was joined again"))
         short, long = ([row for row in rows if row.line not in aside] for rows in (self._short, self._long))
         share = (self._long_count - len(self._long) + len(long)) / max(self._stored.count - len(aside), 1)
-        place = long and (settings.answers.get(QUESTION) or place_extra_fields(self.table, long, share))
+        if self._short_count == self._stored.count > 1:
+            names = without_stray_names(names, short, settings.answers)
+        if not long:
+            place = None
+        elif place in (None, MEND):
+            is_kept = {row.line for row in long} <= {row.line for row in shifted}
+            place = "columns" if is_kept else place_extra_fields(table, self._shape, long, share)
         if place == "join":
-            between = quote_text(delimiter)
+            between = quote_text(self._grid.delimiter)
             cells[-1] = f"concat_ws({between}, {cells[-1]}, replace({extra}, chr(31), {between}))"
         elif place:
             check_width(len(names) + self._most_extra)
@@ -201,26 +228,19 @@ class _Spool:
         if short := [row for row in short if len(row.cells) < min(len(names), self._width)]:
             tally = Tally(self._short_count - len(self._short) + len(short), [row.line for row in short[:5]])
             notes += tally.report("Short of fields, and filled up with NULL")
-        if self._short_count == self._stored.count > 1 and short and not all(map(str.strip, names[:-1])):
-            found.warnings.append(
-                "The header has an empty name, and more fields than any record, so names may stand over the wrong "
-                "columns. Look for a delimiter too many in it."
-            )
-        if shifted := [row for row in self._shifted if row.line not in aside]:
-            found.warnings.append(
-                f"Cells may stand in the wrong columns: {listed(shifted)}. Look for a delimiter too many or too few."
-            )
         reading = select_records(self._stored, cells[: len(names)], names, found)
         return describe(self.table, found, replace(reading, notes=tuple(notes)), settings)
 
     def _batches(self, rows: Iterable[Row]) -> Iterator[list[pa.Array]]:
         batch: list[str] = []
         lines: list[int] = []
-        width, size, corrections = self._width, 0, self._corrections
+        width, size, corrections = self._width, 0, self._grid.corrections
+        first = self.table.first_column
         for row in rows:
             cells = row.cells
             for column, text in corrections[row.line].items() if row.line in corrections else ():
-                cells[column : column + 1] = [text]
+                if first is None or 0 <= column - first < width:
+                    cells[column - (first or 0) : column - (first or 0) + 1] = [text]
             if len(cells) == width:
                 batch += cells
                 batch.append("")
@@ -235,10 +255,13 @@ class _Spool:
             yield self._columns(batch, lines)
 
     def _fitted(self, row: Row) -> list[str]:
+        if self._mends and self._shape.is_cut(row) and (mended := self._shape.mended(row)):
+            self._mended.add(row.line)
+            return [*mended.cells, ""]
         extra = row.cells[self._width :]
         while extra and not extra[-1].strip(BLANKS):
             extra.pop()
-        if not extra and len(self._shifted) < 100 and seems_shifted(row, self._usual):
+        if len(self._shifted) <= MOST_SHIFTED and self._shape.is_shifted(row):
             self._shifted.append(row)
         if extra or len(row.cells) < self._width:
             self._long_count += bool(extra)

@@ -22,6 +22,7 @@ from northstar_pipeline.loads.files.cells import (
 from northstar_pipeline.loads.files.comparison import Comparison
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.labels import (
+    are_proper_names,
     count_measures,
     count_names,
     is_address,
@@ -186,7 +187,10 @@ def _is_record(first: Comparison) -> tuple[bool, bool]:
     if count_names(row) * 2 > len(texts) and not any(map(count_names, body)) and first.alike[:1] != [0]:
         return False, False
     if not first.alike:
-        return (recurs, recurs or _is_styled_alike(row, body)) if not count_names(row) else (False, False)
+        if count_names(row):
+            return False, False
+        is_name = not first.contrasts and any(are_proper_names(c, column_of(body, i)) for i, c in texts.items())
+        return recurs, recurs or is_name or _is_styled_alike(row, body)
     if recurs or first.alike[0] == 0 or len(first.alike) == 1:
         return True, False
     # Sizes, ages and codes name columns too, and come in order.

@@ -1,7 +1,11 @@
 """Words that give a header, a total or a note away where the kinds of its cells do not."""
 
+import calendar
 import re
+from collections.abc import Sequence
 from enum import IntEnum
+from functools import cache
+from zoneinfo import available_timezones
 
 from northstar_pipeline.loads.files.cells import filled
 from northstar_pipeline.loads.files.fields import Row
@@ -71,18 +75,13 @@ AVERAGE = re.compile(
     r"|durchschnitt$|\b(?:mittelwert|moyenne|promedio|média|gemiddeld)\b|平均|평균",
     re.IGNORECASE,
 )
-# Groups of countries, which overlap and so seldom add up to anything.
-BLOC = re.compile(
-    r"world|monde|welt|mundo|(?:european union|euro area|oecd|eu-?\d\d)\b.*|(?:high|low|.*middle)[ -]income\b.*",
-    re.IGNORECASE,
-)
 CHANGE = re.compile(
     r"\b(?:change|growth|veränderung|variation|variación|variação|évolution)\b|前年|増減", re.IGNORECASE
 )
 # The number of people who were asked, under the results of a survey.
 SAMPLE = re.compile(r"(?:sample sizes?|(?:un)?weighted (?:bases?|sample|counts?))(?: ?[(\[].*|\W*)$", re.IGNORECASE)
 OF_WHICH = re.compile(
-    r"\W*(?:(?:of which|of whom|thereof|darunter|(?-i:dont)|waarvan|varav|di cui|w tym|из них)\b|うち|其中)",
+    r"\W*(?:(?:of which|of whom|thereof|darunter|(?-i:dont)(?! know)|waarvan|varav|di cui|w tym|из них)\b|うち|其中)",
     re.IGNORECASE,
 )
 BALANCE = re.compile(
@@ -130,6 +129,18 @@ def is_detail(row: Row) -> bool:
 
 def is_address(cell: str) -> bool:
     return _ADDRESS.fullmatch(cell.strip()) is not None
+
+
+def are_proper_names(cell: str, below: Sequence[str]) -> bool:
+    """Whether a cell and a third of those below it are large cities, or are months or days of the week."""
+    return any(cell in names and sum(other in names for other in below) * 3 >= len(below) for names in _proper_names())
+
+
+@cache
+def _proper_names() -> tuple[set[str], set[str]]:
+    zones = (re.fullmatch(r"(?:Africa|America|Asia|Australia|Europe)/(\w+)", zone) for zone in available_timezones())
+    cities = {zone[1].replace("_", " ") for zone in zones if zone} - {"North", "South", "West"}
+    return cities, {*calendar.month_name[1:], *calendar.day_name}
 
 
 def is_import_ids(row: Row) -> bool:

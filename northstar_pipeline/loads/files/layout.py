@@ -4,6 +4,7 @@
 """
 
 import re
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.header import SAMPLE_ROWS, Top, find_top, is_comment, top_at
 from northstar_pipeline.loads.files.labels import NOTE, count_names
 from northstar_pipeline.loads.files.notes import count_notes, is_double_spaced
+from northstar_pipeline.loads.files.side_by_side import QUESTION, are_separate, find_gap, split
 from northstar_pipeline.loads.limits import check_width
 from northstar_pipeline.model.errors import SourceError
 from northstar_pipeline.model.source_settings import ReadSettings
@@ -35,6 +37,8 @@ from northstar_pipeline.model.source_settings import ReadSettings
 MOST_COMMENTS = 10_000
 MOST_TABLES = 100
 _MOST_NOTES = 500
+# The rows that are held in memory to tell whether two tables stand side by side.
+_MOST_BESIDE = 100_000
 _PAGE = re.compile(
     r"(?:page|seite|p[aá]gina)\W*\d+(?:\D{1,5}\d+)?|cont(?:inued|'d)|fortsetzung|suite|\W", re.IGNORECASE
 )
@@ -45,6 +49,7 @@ class RowRole(StrEnum):
     HEADER = "header"
     TOTAL = "total"
     NOTE = "note"
+    SHIFTED = "shifted"
 
 
 class SetAsideRow(NamedTuple):
@@ -72,6 +77,10 @@ class FoundTable:
     records: Iterator[Row] = field(default_factory=lambda: iter(()))
     aside: list[SetAsideRow] = field(default_factory=list)
     count: int = 0
+    # The file's column, from 0, in which it starts, if it is one of several that stand side by side.
+    first_column: int | None = None
+    # An empty column after which another table may start.
+    doubtful_gap: int | None = None
 
     @property
     def names(self) -> list[str]:
@@ -86,18 +95,37 @@ class FoundTable:
         self.aside += [SetAsideRow(row, role, evidence) for row in rows]
 
 
-def find_tables(rows: Iterable[Row], settings: ReadSettings) -> Iterator[FoundTable]:
-    """Yield the tables among rows, none of which is blank."""
+def find_tables(rows: Iterable[Row], settings: ReadSettings, headers: Sequence[str] = ()) -> Iterator[FoundTable]:
+    """Yield the tables among rows, none of which is blank. `headers` are from the last load of one of them."""
+    for count, table in enumerate(_find_tables(rows, settings, headers)):
+        if count == MOST_TABLES:
+            raise SourceError(
+                f"it holds more than {MOST_TABLES} tables, which is the limit. Split it, or set footer_rows = 0 to "
+                "load all its rows as one table."
+            )
+        yield table
+
+
+def _find_tables(rows: Iterable[Row], settings: ReadSettings, headers: Sequence[str]) -> Iterator[FoundTable]:
     stream = _Lookahead(rows)
     comments = sum(1 for _ in takewhile(is_comment, stream.peek(SAMPLE_ROWS)))
     head = stream.peek(SAMPLE_ROWS + (settings.header_row or (MOST_COMMENTS if comments > 20 else comments)))
     check_width(max((len(row.cells) for row in head), default=0))
     top = _first_top(head, settings) if head else None
-    for _ in range(MOST_TABLES):
-        if top is None:
-            return
+    answer = "together" if settings.footer_rows is not None else settings.answers.get(QUESTION)
+    while top is not None:
+        gap = None if answer == "together" else find_gap(stream.peek(len(top) + SAMPLE_ROWS), top)
+        if gap is not None and (answer or are_separate(_beside(stream.peek(_MOST_BESIDE), gap), gap, headers)):
+            stream.skip(len(band := _beside(stream.peek(sys.maxsize), gap)))
+            unset = settings.model_copy(update={"header_row": None})
+            for side, start in zip(split(band, gap), (0, gap + 1), strict=True):
+                for table in _find_tables(side, settings if not start and band[0] is head[0] else unset, headers):
+                    table.first_column = start + (table.first_column or 0)
+                    yield table
+            top = find_top(rest) if (rest := stream.peek(SAMPLE_ROWS)) else None
+            continue
         stream.skip(len(top))
-        table = FoundTable(top, stream.peek(SAMPLE_ROWS))
+        table = FoundTable(top, stream.peek(SAMPLE_ROWS), doubtful_gap=gap)
         table.set_aside(top.titles, RowRole.TITLE, "Above the header")
         table.set_aside(top.header[:-1], RowRole.HEADER, "Joined to the names in the header")
         table.set_aside(top.subtitles, RowRole.HEADER, "Under the header")
@@ -106,11 +134,13 @@ def find_tables(rows: Iterable[Row], settings: ReadSettings) -> Iterator[FoundTa
         yield table
         deque(table.records, maxlen=0)
         top = body.next_top
-    if top is not None:
-        raise SourceError(
-            f"it holds more than {MOST_TABLES} tables, which is the limit. Split it, or set footer_rows = 0 to "
-            "load all its rows as one table."
-        )
+
+
+def _beside(rows: list[Row], gap: int) -> list[Row]:
+    """The rows that an empty column runs through, up to the blank line above a table that fills it."""
+    end = next((index for index, row in enumerate(rows) if cell_at(row, gap)), None)
+    starts = (index for index in range(end or 0, 0, -1) if rows[index].follows_blank(rows[index - 1]))
+    return rows[: next(starts, end)]
 
 
 def main_position(tables: Sequence[FoundTable], headers: Sequence[str]) -> int:

@@ -12,6 +12,7 @@ from northstar_pipeline.lake.connection import LakeConnection
 from northstar_pipeline.loads.files.cells import VALUES, column_kinds, column_of
 from northstar_pipeline.loads.files.dialect import DELIMITERS
 from northstar_pipeline.loads.files.edges import Head, last_lines, read_regular_head, read_tail
+from northstar_pipeline.loads.files.extra_fields import RowShape
 from northstar_pipeline.loads.files.fields import BLANKS, Row, has_loose_quotes
 from northstar_pipeline.loads.files.grid import count_columns, describe, require_plain_header, reviewed, select_records
 from northstar_pipeline.loads.files.layout import FoundTable, RowRole, Wanted
@@ -193,8 +194,9 @@ def _cut_tail(copy: Path, last_line: int, head: Head, settings: ReadSettings, wa
     notes = [aside.row.line for aside in table.aside if aside.row.line > head.rows[-1].line]
     cut = min([*blanks, *notes, *(row.line for row in records if len(row.cells) != width), last_line + 1])
     late = [row for row in records if row.line >= cut]
-    is_too_wide = any("".join(row.cells[len(names) :]).strip(BLANKS) for row in late)
-    if len(late) > _MOST_LATE or is_too_wide or (kept := len(lines) - (last_line + 1 - cut)) < 0:
+    is_odd = any("".join(row.cells[len(names) :]).strip(BLANKS) for row in late)
+    is_odd = is_odd or any(map(RowShape(table, head.dialect.delimiter).is_shifted, late))
+    if len(late) > _MOST_LATE or is_odd or (kept := len(lines) - (last_line + 1 - cut)) < 0:
         return None
     with copy.open("r+b") as file:
         file.truncate(copy.stat().st_size - sum(map(len, lines[kept:])))
@@ -263,13 +265,16 @@ def _select_csv(path: Path, head: Head, count: int) -> str:
     ]
     if len(values) > 1:
         tests.append(f"({values[0]} >= 'A' AND {values[-1]} >= 'A' AND {values[0]} <> {values[-1]}) IS NOT true")
-    tests += [f"{name} IS NULL" for name in slots[count:]]
+    tests += [f"{name} = ''" for name in slots[count:]]
     columns = ", ".join(f"{name}: 'VARCHAR'" for name in slots)
     buffer = min(max(_BUFFER, _BUFFER_PER_COLUMN * len(slots)), _LARGEST_BUFFER)
     quote, delimiter = quote_text(dialect.quote), quote_text(dialect.delimiter + " " * dialect.is_spaced)
+    # DuckDB drops a last field too many if it is NULL, which would hide a shifted row. So it is given none to find.
+    cells = ", ".join(f"nullif({name}, '') AS {name}" for name in slots[:count])
     return (
-        f"SELECT {', '.join(slots[:count])} FROM read_csv({path_literal(path)}, auto_detect = false, "
+        f"SELECT {cells} FROM read_csv({path_literal(path)}, auto_detect = false, "
         f"columns = {{{columns}}}, header = true, delim = {delimiter}, quote = {quote}, escape = {quote}, "
+        "nullstr = chr(10), allow_quoted_nulls = false, "
         f"comment = '', strict_mode = true, compression = 'none', buffer_size = {buffer}, hive_partitioning = false) "
         f"WHERE {' AND '.join(tests)}"
     )

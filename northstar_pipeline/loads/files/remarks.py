@@ -1,5 +1,6 @@
 """What a reader says about the lines of a file."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +8,10 @@ from dataclasses import dataclass, field
 from northstar_pipeline.loads.files.cells import excerpt
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.layout import SetAsideRow
+from northstar_pipeline.model.errors import QuestionError
 from northstar_pipeline.model.loads import AsideRow
+from northstar_pipeline.model.questions import Question
+from northstar_pipeline.model.remedies import Remedy
 
 _SHOWN = 5
 # They are stored with the table's state, which has to stay small.
@@ -47,6 +51,16 @@ def examples(rows: Sequence[Row]) -> tuple[str, ...]:
 def listed(rows: Sequence[Row]) -> str:
     more = f" and {len(rows) - _SHOWN:,} more, up to line {rows[-1].line}" if len(rows) > _SHOWN else ""
     return ", ".join(examples(rows)) + more
+
+
+def question_id(topic: str, subject: object) -> str:
+    """An id under which an answer holds for one subject, so that another subject raises a new question."""
+    return f"{topic}_{zlib.crc32(repr(subject).encode()):08x}"
+
+
+def stop_for(advice: str, *questions: Question) -> QuestionError:
+    """Make the error that stops a load. `advice` names the cause, and ends with another way to settle it."""
+    return QuestionError(f"{advice}, or answer the question (see " + Remedy.QUESTIONS() + ").", *questions)
 
 
 def report(aside: Iterable[SetAsideRow]) -> tuple[str, ...]:

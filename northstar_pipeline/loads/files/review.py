@@ -1,20 +1,20 @@
 """A second look at a table's records, once it is whole: which are headings, notes or totals, and do they add up?"""
 
 import re
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 
-from northstar_pipeline.loads.files.cells import CellKind, cell_at, excerpt, filled, kind_of
-from northstar_pipeline.loads.files.columns import Columns, RecordRun, second_table
+from northstar_pipeline.loads.files.aggregates import find_covering_places, find_mixed_periods
+from northstar_pipeline.loads.files.cells import CellKind, cell_at, filled, kind_of
+from northstar_pipeline.loads.files.columns import Columns, RecordRun
 from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.groups import filled_down, find_group_columns, find_headings, find_named_groups
-from northstar_pipeline.loads.files.labels import NOTE, total_word
+from northstar_pipeline.loads.files.labels import NOTE
 from northstar_pipeline.loads.files.layout import RowRole, SetAsideRow
 from northstar_pipeline.loads.files.notes import is_note
-from northstar_pipeline.loads.files.remarks import examples, listed
+from northstar_pipeline.loads.files.remarks import examples, listed, question_id, stop_for
 from northstar_pipeline.loads.files.stored import SAMPLE_SIZE, Stored
 from northstar_pipeline.loads.files.totals import FoundTotals, find_totals
 from northstar_pipeline.model.naming import normalize_name
@@ -23,7 +23,7 @@ from northstar_pipeline.model.questions import Choice, Question
 # Up to the first size Python looks at every row. Up to the second it does if DuckDB finds a reason, and up to the
 # third if the first rows show groups that only it can follow. Otherwise it sees only the rows that could be totals.
 _ALWAYS_WHOLE, _WHOLE_ON_DOUBT, _MOST_WHOLE = 1_000, 20_000, 500_000
-_PART_OF_YEAR = re.compile(r"(\d{4})[ -]?(?:Q[1-4]|M\d\d|[A-Z]{3})|Q[1-4] (\d{4})")
+_LONG_GROUPS = "long_groups"
 
 
 @dataclass
@@ -35,11 +35,13 @@ class Review:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
+    # Questions whose answers change a plain sum, so that nothing loads while they are open.
+    blocking: list[Question] = field(default_factory=list)
     # It found groups that an outline of a long table would not show.
     needs_all_rows: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.aside or self.group_columns or self.questions or self.warnings)
+        return bool(self.aside or self.group_columns or self.questions or self.blocking or self.warnings)
 
     @property
     def lines(self) -> set[int]:
@@ -69,23 +71,33 @@ def review(stored: Stored, names: Sequence[str], answers: Mapping[str, str], *, 
     reviewer = partial(_Reviewer, names, answers, is_report=is_report)
     found = reviewer().review(sample, columns)
     if len(sample) < stored.count:
-        if found.needs_all_rows and stored.count <= _MOST_WHOLE:
+        first = found
+        if columns.amounts and not first.needs_all_rows and (first or any(stored.signs_of_totals(columns, sample))):
+            found = reviewer().review_outline(stored, columns, sample)
+        has_groups = first.needs_all_rows or found.needs_all_rows
+        if stored.count <= (_MOST_WHOLE if has_groups else _WHOLE_ON_DOUBT if first or found else 0):
             found = reviewer().review(stored.rows(), columns)
-        elif columns.amounts and (found or any(stored.signs_of_totals(columns, sample))):
-            first, found = found, reviewer().review_outline(stored, columns, sample)
-            if (first or found) and stored.count <= _WHOLE_ON_DOUBT:
-                found = reviewer().review(stored.rows(), columns)
-            elif first.needs_all_rows:
-                found.warnings.append(
-                    f"Its rows stand in groups, which are followed only up to {_MOST_WHOLE:,} rows. Subtotals or "
-                    "headings may have been loaded as records. Split the file, or export it as a plain list."
-                )
+        elif has_groups:
+            found = _unfollowed(answers)
+    if found.blocking:
+        doubts = " ".join(question.text for question in found.blocking)
+        raise stop_for(f"a sum over its rows may count some twice. {doubts} Correct the file", *found.blocking)
     if found.aside:
         whole = stored.whole_rows(aside.row.line for aside in found.aside)
         found.aside = list(
             {aside.row.line: aside._replace(row=whole[aside.row.line]) for aside in found.aside}.values()
         )
     return found
+
+
+def _unfollowed(answers: Mapping[str, str]) -> Review:
+    """Stop at groups in more rows than can be followed, unless every row is to be loaded."""
+    if _LONG_GROUPS not in answers:
+        fact = f"rows stand in groups or include totals, which are followed only up to {_MOST_WHOLE:,} rows"
+        choice = Choice("records", "Load every row as it stands. A sum counts the totals too, and no label is filled.")
+        question = Question(_LONG_GROUPS, f"Its {fact}. Should it load all the same?", (choice,))
+        raise stop_for(f"its {fact}. Split the file, export it as a plain list", question)
+    return Review()
 
 
 def _sample(stored: Stored) -> tuple[list[Row], Columns]:
@@ -113,7 +125,7 @@ class _Reviewer:
         rows = self._without(rows, notes if columns.amounts else [], RowRole.NOTE, "A note between the records")
         if not runs:
             headings, is_doubtful = find_headings(rows, columns, is_report=self._is_report)
-            if is_doubtful and self._ask(headings, "headings", "headings") == "records":
+            if is_doubtful and self._ask(headings, "headings", is_blocking=False) == "records":
                 headings = []
             lines = {row.line for row in headings}
             breaks = {below.line for above, below in pairwise(rows) if above.line in lines}
@@ -132,45 +144,41 @@ class _Reviewer:
             ]
         totals = find_totals(rows, columns, runs, is_report=is_report, breaks=breaks)
         unlabelled = sum(not proof.total.look for proof in totals.sums)
-        found.needs_all_rows = unlabelled > 1 or totals.is_scattered or bool(found.headings or found.group_columns)
+        has_groups = unlabelled > 1 or totals.is_scattered or found.headings or found.group_columns
+        proven = {row.line for row in (*(proof.total.row for proof in totals.sums), *totals.stated, *totals.repeats)}
+        records = [row for row in rows if row.line not in proven] if columns.amounts else []
+        places, (periods, adds_up) = find_covering_places(records, columns), find_mixed_periods(records, columns)
+        found.needs_all_rows = bool(places or periods or (has_groups and not runs))
+        totals.possible += places
         self._settle(totals)
+        if adds_up and "periods" not in self._answers:
+            self._set_aside(periods["years"], RowRole.TOTAL, "The sum of other rows")
+        else:
+            self._keep_one("periods", f"It has the same time in {' and in '.join(periods)}.", periods)
+        breakdowns = {str(number): run for number, run in enumerate(totals.breakdowns, 1)}
+        self._keep_one("breakdown", "Its rows break down one total in several ways.", breakdowns)
         if not (runs or found.headings or found.group_columns):
             found.headings = find_named_groups(totals.sums)
-        self._keep_records_beside(rows, columns)
-        self._warn_of_mixed_periods(rows)
         return found
 
-    def _keep_records_beside(self, rows: Sequence[Row], columns: Columns) -> None:
-        """Where tables stand side by side, the total of one may share its line with a record of the other."""
-        if (column := second_table(self._names, rows, columns)) is None:
-            return
-
-        def has_record(row: Row) -> bool:
-            labels = [label for key in (columns.keys[0], column) if (label := cell_at(row, key))]
-            return len(labels) > 1 and not all(map(total_word, labels))
-
-        found = self._found
-        mixed = [row for row, role, _ in found.aside if role is RowRole.TOTAL and has_record(row)]
-        found.aside = [aside for aside in found.aside if aside.row not in mixed]
-        totals = f" Totals that share a line with a record were loaded: {listed(mixed)}." if mixed else ""
-        found.warnings = [
-            f"A second table seems to stand beside the first, from {self._name(column)} on. Both were loaded as one."
-            f"{totals} Give each table its own sheet or file."
-        ]
-
-    def _warn_of_mixed_periods(self, rows: Sequence[Row]) -> None:
-        aside = self._found.lines
-        periods = {cell_at(row, 0) for row in rows if row.line not in aside}
-        if years := periods & {part[1] or part[2] for part in map(_PART_OF_YEAR.fullmatch, periods) if part}:
-            self._found.warnings.append(
-                f"{self._name(0)} has whole years, such as {min(years)!r}, beside their quarters or months, so a sum "
-                "over all rows counts them more than once. Filter on one kind of period."
-            )
+    def _keep_one(self, topic: str, fact: str, sets: Mapping[str, Sequence[Row]]) -> None:
+        """Of sets of rows that each count the same thing, load the one that a person chose."""
+        answer = self._answers.get(topic)
+        if answer in sets:
+            others = [row for name, rows in sets.items() if name != answer for row in rows]
+            self._set_aside(others, RowRole.TOTAL, "Counted in other rows too")
+        elif sets and answer != "all":
+            choices = [Choice(name, "Load these, and set the others aside.", examples(sets[name])) for name in sets]
+            every = Choice("all", "Load them all. A sum must then filter on one kind.")
+            self._found.blocking.append(Question(topic, f"{fact} Which rows should load?", (*choices, every)))
 
     def _without(self, rows: list[Row], others: Sequence[Row], role: RowRole, evidence: str) -> list[Row]:
-        self._found.aside += [SetAsideRow(row, role, evidence) for row in others]
+        self._set_aside(others, role, evidence)
         lines = {row.line for row in others}
         return [row for row in rows if row.line not in lines]
+
+    def _set_aside(self, rows: Sequence[Row], role: RowRole, evidence: str) -> None:
+        self._found.aside += [SetAsideRow(row, role, evidence) for row in rows]
 
     def _name(self, column: int) -> str:
         return normalize_name(self._names[column] if column < len(self._names) else "") or f"column_{column + 1}"
@@ -200,11 +208,12 @@ class _Reviewer:
             SetAsideRow(row, RowRole.TOTAL, "A total or a balance, by its label and place") for row in totals.stated
         ]
         settled = found.lines
-        for doubtful, default in ((totals.likely, "totals"), (totals.possible, "records")):
+        # The file's own total shows that a sum is right without the repeats, so they need not stop the load.
+        for doubtful, is_blocking in ((totals.repeats, False), (totals.possible + totals.included, True)):
             rows = sorted({row.line: row for row in doubtful if row.line not in settled}.values())
             settled.update(row.line for row in rows)
-            if rows and self._ask(rows, "totals", default) == "totals":
-                found.aside += [SetAsideRow(row, RowRole.TOTAL, "Taken for a total") for row in rows]
+            if rows and self._ask(rows, "totals", is_blocking=is_blocking) == "totals":
+                self._set_aside(rows, RowRole.TOTAL, "Counted in other rows too")
         lines = found.lines
         mismatches = [mismatch for mismatch in totals.mismatches if mismatch.row.line in lines]
         if mismatches:
@@ -217,30 +226,20 @@ class _Reviewer:
             )
         elif totals.sums:
             found.notes.append(_checksum(totals))
-        if totals.included:
-            found.warnings.append(
-                f"Some rows are part of a row above them, so a sum over all rows counts them twice: "
-                f"{listed(totals.included)}. Filter them out of a sum."
-            )
-        if totals.twice:
-            found.warnings.append(
-                f"Its rows break down the total on line {totals.twice.line} ({excerpt(totals.twice)}) in more than "
-                "one way, so a sum over all of them counts it more than once. Filter on one breakdown."
-            )
 
-    def _ask(self, rows: Sequence[Row], kind: str, default: str) -> str:
-        """The answer holds for rows with these labels. Rows with other labels raise a new question."""
-        labels = sorted({next((cell for cell in filled(row) if kind_of(cell) is CellKind.TEXT), "") for row in rows})
-        key = f"{kind}_{zlib.crc32(repr(labels).encode()):08x}"
+    def _ask(self, rows: Sequence[Row], kind: str, *, is_blocking: bool) -> str:
+        """The answer holds for rows with these labels, digits aside. Rows with other labels raise a new question."""
+        labels = (next((cell for cell in filled(row) if kind_of(cell) is CellKind.TEXT), "") for row in rows)
+        key = question_id(kind, sorted({re.sub(r"\d", "", label) for label in labels}))
         if key not in self._answers:
-            done = "set aside" if default == kind else "loaded as records"
             choices = (
                 Choice(kind, "Set them aside, so that a sum does not count them.", examples(rows)),
                 Choice("records", "Load them, so that a sum counts them like any other row.", examples(rows)),
             )
-            text = f"Are these rows {kind} or records: {listed(rows)}? For now they are {done}."
-            self._found.questions.append(Question(key, text, choices))
-        return self._answers.get(key, default)
+            asked = "counted in other rows too, or records of their own" if kind == "totals" else f"{kind} or records"
+            text = f"Are these rows {asked}: {listed(rows)}?{'' if is_blocking else ' For now they are set aside.'}"
+            (self._found.blocking if is_blocking else self._found.questions).append(Question(key, text, choices))
+        return self._answers.get(key, kind)
 
 
 def _checksum(totals: FoundTotals) -> str:

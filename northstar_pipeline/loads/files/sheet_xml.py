@@ -98,7 +98,7 @@ def inspect_sheet(archive: ZipFile, name: str, raised: Mapping[int, str]) -> She
         if day_zero and b"v>-" in chunk:
             for letters, row, style, days in _STYLED_NEGATIVE.findall(chunk):
                 if int(style) in dated:
-                    facts.put(letters, row, _early_date(days, day_zero))
+                    facts.put(letters, row, early_date(days.decode(), day_zero))
         if b"hidden=" in chunk:
             facts.hidden_rows += map(int, _HIDDEN_ROW.findall(chunk))
         if b"f>" in chunk or b"f " in chunk:
@@ -212,9 +212,9 @@ def _day_zero(archive: ZipFile) -> datetime:
     return datetime.combine(date(1904, 1, 1) if is_mac else date(1899, 12, 30), time())
 
 
-def _early_date(days: bytes, day_zero: datetime) -> str | date:
+def early_date(days: str, day_zero: datetime) -> str | date:
     if -float(days) >= (day_zero - datetime.combine(date.min, time())).days:
-        return days.decode()
+        return days
     moment = day_zero + timedelta(milliseconds=round(float(days) * 86_400_000))
     return moment if moment.time() != time() else moment.date()
 

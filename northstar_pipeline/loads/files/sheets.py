@@ -31,18 +31,19 @@ def read_sheet(
         if name is None:
             return replace(NOTHING, sheet=last)
         sheet = book.read(name)
-        reading, lines = read_grid(Grid(sheet.rows, corrections=sheet.corrections), settings, connection, wanted)
-        types = sheet.column_types(lines)[: len(reading.headers)]
+        grid = Grid(sheet.rows, corrections=sheet.corrections)
+        reading, (lines, first) = read_grid(grid, settings, connection, wanted)
+        types = sheet.column_types(lines)[first : first + len(reading.headers)]
     if _FORMULAS not in settings.answers:
-        _require_results(sheet, reading, lines, types)
+        _require_results(sheet, reading, lines, types, first)
     notes = sheet.notes + _merge_notes([span for span in sheet.merges if span[0] in lines])
     return replace(reading, declared_types=types, notes=notes + reading.notes, sheet=name, sheets=filled)
 
 
-def _require_results(sheet: Sheet, reading: Reading, lines: range, types: Sequence[str]) -> None:
+def _require_results(sheet: Sheet, reading: Reading, lines: range, types: Sequence[str], first: int) -> None:
     """Stop at formulas that have no saved result among a column's numbers, since a sum would leave them out."""
     aside = {row.line for row in reading.aside_rows}
-    numbers = {column for column, kind in enumerate(types) if kind.startswith("number")}
+    numbers = {column for column, kind in enumerate(types, first) if kind.startswith("number")}
     cells = [
         cell
         for (at, column), cell in sheet.uncalculated.items()

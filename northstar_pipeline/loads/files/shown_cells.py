@@ -1,4 +1,4 @@
-"""The cells of .ods, .xlsb and .xls sheets that show more than the reader gives: a raised digit, or a code's zeros.
+"""The cells of .ods, .xlsb and .xls sheets that show more than the reader gives: a raised digit, zeros or a date.
 
 Each function returns the text of such cells, by row and column from 1.
 """
@@ -8,12 +8,13 @@ import posixpath
 import re
 import struct
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from itertools import pairwise, product
 from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from northstar_pipeline.loads.files.sheet_xml import binary_records, code_digits
+from northstar_pipeline.loads.files.sheet_xml import binary_records, code_digits, early_date
 from northstar_pipeline.loads.files.superscripts import Run, with_superscripts
 
 Cells = dict[tuple[int, int], str]
@@ -23,6 +24,7 @@ _OFFICE, _STYLE, _TABLE, _TEXT = (
 )
 _RAISED_POSITION = r"super|\+?[1-9]"
 _WORTH_PARSING = re.compile(rf"text-position=[\"'](?:{_RAISED_POSITION})|p>0\d+<".encode())
+_XLS_DATE = 3
 # The kinds of records in an .xlsb file.
 _ROW, _SHORT_NUMBER, _NUMBER, _SHARED_TEXT, _FORMULA, _STRING = 0, 2, 5, 7, 9, 19
 _FONT, _FORMAT, _CELL_STYLE, _SHEET, _BEGIN_CELL_STYLES = 43, 44, 47, 156, 617
@@ -168,6 +170,13 @@ def _xls_cells(book: Any, sheet: Any) -> Iterator[tuple[tuple[int, int], str]]:
         for column, value in enumerate(sheet.row_values(row)):
             if type(value) is float and (code := _code(value, digits[sheet.cell_xf_index(row, column)])):
                 yield (row + 1, column + 1), code
+    day_zero = datetime(1904, 1, 1) if book.datemode else datetime(1899, 12, 30)
+    for row in range(sheet.nrows):
+        for column, kind in enumerate(sheet.row_types(row)):
+            if kind == _XLS_DATE and (days := sheet.cell_value(row, column)) < 0:
+                shape = book.format_map[book.xf_list[sheet.cell_xf_index(row, column)].format_key].format_str
+                if "y" in (shape or "y").lower():
+                    yield (row + 1, column + 1), str(early_date(str(days), day_zero))
 
 
 def _runs(text: str, changes: Sequence[tuple[int, bool]]) -> list[Run]:

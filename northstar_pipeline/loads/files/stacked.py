@@ -59,6 +59,6 @@ def _may_hold_several(path: Path, settings: ReadSettings) -> bool:
 
 
 def _positions(rows: Iterable[Row], settings: ReadSettings, headers: Sequence[str]) -> tuple[int, ...]:
-    tables = list(find_tables((row for row in rows if not row.is_blank), settings))
+    tables = list(find_tables((row for row in rows if not row.is_blank), settings, headers))
     main = main_position(tables, headers) if tables else 0
     return tuple(position for position in range(1, len(tables) + 1) if position != main)

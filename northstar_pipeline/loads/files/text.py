@@ -18,6 +18,8 @@ _GZIP = b"\x1f\x8b"
 _WESTERN = "cp1252"
 # What exports are saved in. The detector knows many more, which only draw its choice away on short files.
 _LATIN = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1250", _WESTERN, "cp1254", "cp1257")
+# Excel saves "CSV (MS-DOS)" and "CSV (Macintosh)" in the last two.
+_OLD = ("iso8859-2", "cp850", "mac-roman")
 _OTHERS = ("cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "euc-jp", "gb18030", "big5", "koi8-r")
 # A few accents fit several code pages about equally well, and the Western one is by far the most common.
 _WESTERN_ADVANTAGE = 0.005
@@ -123,7 +125,7 @@ def _detect(sample: bytes) -> str:
     import chardet
 
     # Other scripts write whole words outside ASCII.
-    encodings = (*_LATIN, "iso8859-2", *(_OTHERS if re.search(rb"[\x80-\xff].?[\x80-\xff]", sample) else ()))
+    encodings = (*_LATIN, *_OLD, *(_OTHERS if re.search(rb"[\x80-\xff].?[\x80-\xff]", sample) else ()))
     guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=encodings, compat_names=False)
     best = max(guesses, key=lambda guess: guess["confidence"] + _WESTERN_ADVANTAGE * (guess["encoding"] == _WESTERN))
     # The detector calls any text with a stray control character binary.

@@ -3,10 +3,10 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
-from statistics import median_low
+from statistics import median_high, median_low
 
 from northstar_pipeline.loads.files.cells import (
     VALUES,
@@ -22,7 +22,6 @@ from northstar_pipeline.loads.files.fields import Row
 from northstar_pipeline.loads.files.labels import (
     AVERAGE,
     BALANCE,
-    BLOC,
     CHANGE,
     OF_WHICH,
     SAMPLE,
@@ -34,10 +33,9 @@ from northstar_pipeline.loads.files.scattered import find_scattered
 from northstar_pipeline.loads.files.sums import PROOF, Sum, compare, find_sums
 
 _EDGE = 6
-# Enough of them to tell a list of countries.
-_COUNTRIES = frozenset(
-    {"Afghanistan", "Albania", "Austria", "Belgium", "Brazil", "China", "France", "Germany", "India"}
-)
+# Beside these, Total is a firm too.
+_OIL_FIRMS = frozenset({"shell", "bp", "esso", "eni", "aral", "chevron", "exxon", "exxonmobil", "texaco", "repsol"})
+_PAYMENT = re.compile(r"pay(?:ment|out)|receipt|settlement|transfer|zahlung|paiement|pago", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,16 +47,17 @@ class Mismatch:
 
 @dataclass
 class FoundTotals:
-    """`sums` are proven by arithmetic, and `stated` by their label and place. `likely` and `possible` are in doubt."""
+    """`sums` are proven by arithmetic, and `stated` by their label and place. `possible` are in doubt."""
 
     sums: list[Sum] = field(default_factory=list)
     stated: list[Row] = field(default_factory=list)
-    likely: list[Row] = field(default_factory=list)
     possible: list[Row] = field(default_factory=list)
     mismatches: list[Mismatch] = field(default_factory=list)
-    # A total that two runs of records each add up to.
-    twice: Row | None = None
-    # Records that are also counted in another record.
+    # Runs of records that each add up to the same total.
+    breakdowns: list[list[Row]] = field(default_factory=list)
+    # Rows that count records again, as the file's own total proves: regions above states, or an "of which".
+    repeats: list[Row] = field(default_factory=list)
+    # Rows that are part of another by their label alone.
     included: list[Row] = field(default_factory=list)
     # Some totals stand far from their parts.
     is_scattered: bool = False
@@ -109,11 +108,11 @@ class _Search:
             sums = find_sums(entries)
         parts = {part for found in sums for part in found.parts}
         if included := {entry for entry in entries[1:] if OF_WHICH.match(entry.label) and entry not in parts}:
-            self.totals.included = sorted(entry.row for entry in included)
             entries = [entry for entry in entries if entry not in included]
             sums = find_sums(entries)
+            (self.totals.repeats if sums else self.totals.included).extend(sorted(entry.row for entry in included))
         if self._are_transactions(entries, sums):
-            self.totals.possible += [found.total.row for found in sums]
+            self.totals.possible += [f.total.row for f in sums if not any(map(_PAYMENT.search, f.total.row.cells))]
             sums = []
         sums += [found for found in across.values() if found]
         self.totals.sums, self.totals.is_scattered = sums, bool(across)
@@ -121,10 +120,12 @@ class _Search:
         for found in sums:
             self._check(found)
         self._judge_the_rest(entries)
-        self._find_second_breakdown(entries)
+        self._find_breakdowns(entries)
         self._find_averages(entries)
-        if sum(entry.label in _COUNTRIES for entry in entries) > 1:
-            self.totals.possible += [entry.row for entry in entries if BLOC.fullmatch(entry.label)]
+        if any(entry.label.lower() in _OIL_FIRMS for entry in entries):
+            is_sum = self._is_near(compare(entries[-1], entries[:-1]))
+            firms = {e.row.line for e in entries[: -1 if is_sum else None] if e.word and not e.has_gap}
+            self.totals.possible = [row for row in self.totals.possible if row.line not in firms]
 
     def _balances(self, entries: Sequence[Entry]) -> list[Entry]:
         """A statement's opening and closing balance, and lines such as "Average" where a date or a number should be."""
@@ -214,8 +215,8 @@ class _Search:
                 verdict.append(entry.row)
             if verdict is totals.stated and entry in tail:
                 last_total = min(last_total, entry.row.line)
-            if verdict is not None and verdict is not totals.possible and nearest and (word or self._is_near(nearest)):
-                proven.add(entry)
+            if verdict is not None and nearest and (word or self._is_near(nearest)):
+                proven.update([entry] if verdict is totals.stated else [])
                 self._check(nearest)
         self._judge_the_ends([entry for entry in entries if entry not in parts])
 
@@ -230,12 +231,15 @@ class _Search:
             ):
                 continue
             found = compare(total, others, is_whole=True)
-            distance, count = _distance(found), sum(entry.count for entry in others)
-            is_large = self._is_near(found) and count > 4
-            if is_large and len(found.matched + found.missed) > 1 and distance < (0.02 if self._is_report else 0.002):
-                self.totals.likely.append(total.row)
-            elif found.bits >= 5 or (is_large and distance < (0.1 if self._is_report else 0.02)):
+            is_large = self._is_near(found) and sum(entry.count for entry in others) > 4
+            # By chance, the largest of skewed amounts is often near the sum of the rest, but not in several columns.
+            is_repeated = len(found.matched + found.missed) > 1
+            most = (0.1 if self._is_report else 0.02) if is_repeated else (0.02 if self._is_report else 0.001)
+            is_close = is_large and _distance(found) < most and _distance(found, median_high) < 2 * most
+            is_numbered = re.sub(r"\d+", "0", total.label) in (re.sub(r"\d+", "0", e.label) for e in others[:3])
+            if (found.bits >= 7 or is_close) and not (is_numbered and re.search(r"\D\d", total.label)):
                 self.totals.possible.append(total.row)
+                self._check(found)
 
     def _verdict(self, entries: Sequence[Entry], index: int, nearest: Sum | None, *, is_edge: bool) -> list[Row] | None:
         """The list in `totals` that the entry belongs to. None for a record."""
@@ -250,11 +254,12 @@ class _Search:
         if word is TotalWord.ALONE and is_edge and (is_near or not entry.is_plain):
             if is_near and len(entries) > 3:
                 return totals.stated
-            return (
-                totals.likely if self._is_report and len(entries) > 3 and not _is_sorted(entries) else totals.possible
-            )
+            if not (exceeds or _may_be_mean(entry, entries)):
+                return None
+            is_clear = self._is_report and len(entries) > 3 and not _is_sorted(entries)
+            return totals.stated if is_clear else totals.possible
         if word and is_edge and is_near and nearest and len(nearest.parts) > 3 and _distance(nearest) < 0.025:
-            return totals.likely
+            return totals.stated
         if word:
             return totals.possible if is_near and (is_edge or word is TotalWord.ALONE) else None
         is_apart = index > 0 and entry.row.follows_blank(entries[index - 1].row)
@@ -268,7 +273,7 @@ class _Search:
         if not is_near:
             return None
         is_bare = not any(cell_at(entry.row, column) for column in self._columns.keys)
-        return totals.likely if is_bare and len(entries) > 5 else totals.possible
+        return totals.stated if is_bare and len(entries) > 5 else totals.possible
 
     @staticmethod
     def _is_near(found: Sum | None) -> bool:
@@ -316,26 +321,42 @@ class _Search:
         if bits:
             (self.totals.stated if sum(bits) >= PROOF else self.totals.possible).append(named[0].row)
 
-    def _find_second_breakdown(self, entries: Sequence[Entry]) -> None:
-        """A total at the top with two runs under it that each add up to it, as regions and then their states do."""
+    def _find_breakdowns(self, entries: Sequence[Entry]) -> None:
+        """A total at the top with several runs under it that each add up to it, as regions and then their states do."""
         proven = {found.total for found in self.totals.sums}
-        for found in self.totals.sums:
-            if found.total in entries[:2] and len(found.parts) > 1:
-                last = max(part.row.line for part in found.parts)
+        for found in (found for found in self.totals.sums if found.total in entries[:2] and len(found.parts) > 1):
+            runs = [found.parts]
+            while True:
+                last = max(part.row.line for part in runs[-1])
                 rest = [entry for entry in entries if entry.row.line > last and entry not in proven]
-                for second in find_sums([found.total, *rest]):
-                    if second.total is found.total and len(second.parts) > 1:
-                        is_finer = (
-                            len(second.parts) >= 3 * len(found.parts) > 6 and rest[0].row.line not in self._breaks
-                        )
-                        if is_finer and not proven.intersection(found.parts):
-                            self.totals.likely += sorted(part.row for part in found.parts)
-                            found.parts = second.parts
-                        else:
-                            self.totals.twice = found.total.row
+                further = (s.parts for s in find_sums([found.total, *rest]) if s.total is found.total)
+                if len(run := next(further, ())) < 2:
+                    break
+                runs.append(run)
+            rows = [sorted(part.row for part in run) for run in runs]
+            is_finer = len(runs) == 2 and len(runs[1]) >= 3 * len(runs[0]) > 6 and rows[1][0].line not in self._breaks
+            if is_finer and not proven.intersection(found.parts):
+                self.totals.repeats += rows[0]
+                found.parts = runs[1]
+            elif len(runs) > 1:
+                leaves = {found.total: found.parts for found in self.totals.sums}
+                self.totals.breakdowns = [sorted(_records_of(run, leaves)) for run in runs]
 
 
-def _distance(found: Sum) -> float:
+def _records_of(parts: Sequence[Entry], totals: Mapping[Entry, Sequence[Entry]]) -> list[Row]:
+    return [row for part in parts for row in (_records_of(totals[part], totals) if part in totals else [part.row])]
+
+
+def _may_be_mean(entry: Entry, entries: Sequence[Entry]) -> bool:
+    """Whether a row called Total that is no sum lies among the others, as an overall rate does, and is no firm."""
+    others = [other for other in entries if other is not entry]
+    if (len(others) > 2 and _is_sorted(entries)) or any(other.label.lower() in _OIL_FIRMS for other in others):
+        return False
+    columns = ([v / o.count for o in others if (v := o.amounts[c]) is not None] for c in range(len(entry.amounts)))
+    return any(own and own >= min(values, default=own) for own, values in zip(entry.amounts, columns, strict=True))
+
+
+def _distance(found: Sum, typical: Callable[[list[float]], float] = median_low) -> float:
     """By what share the parts typically miss the total, in the columns where it is greater than each of them."""
     shares = []
     for column, stated in enumerate(found.total.amounts):
@@ -346,7 +367,7 @@ def _distance(found: Sum) -> float:
             and all(abs(stated) > abs(v / count) for v, count in values)
         ):
             shares.append(abs(1 - sum(value for value, _ in values) / stated))
-    return median_low(shares) if shares else math.inf
+    return typical(shares) if shares else math.inf
 
 
 def _is_sorted(entries: Sequence[Entry]) -> bool:

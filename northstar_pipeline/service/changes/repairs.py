@@ -93,8 +93,9 @@ def plan_answer(caller: Caller, name: str, question: str, choice: str) -> Plan:
     dataset = planner.view.find_to_change(name)
     raw, head = _raw_of(planner.view.graph, dataset), caller.catalog.versions.head(dataset)
     assert head is not None and head.cleaning is not None
-    if dataset.failure and not dataset.failure.cause:
-        raise DependencyError(f"{dataset.name} is failing, so mend that first. " + dataset.failure.message)
+    failure = dataset.failure
+    if failure and not failure.cause and all(asked.id != question for asked in failure.questions):
+        raise DependencyError(f"{dataset.name} is failing, so mend that first. " + failure.message)
     with workspace.compute(dataset).connect([workspace.input(raw)], building=dataset) as connection:
         answered = rules.answer(
             connection, raw_table(raw), head.cleaning, workspace.settings.cleaning, question, choice

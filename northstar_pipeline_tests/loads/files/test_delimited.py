@@ -131,7 +131,7 @@ def test_doubts_are_noted(loader):
         ("id,city\n1,Rome\n2,Lima,PE\n3,Kyiv\n", "line 3 has 3 fields"),
         ("id,price\n1,2,50\n2,4,75\n", "line 2 has 3 fields"),
         ("id,name,city\n1,Lee, Ann,Rome\n2,Ray, Bob,Oslo\n", "line 2 has 4 fields"),
-        (LONG + "601,a,b,c\n" + LONG[15:], "line 602 has 4 fields"),
+        (LONG + "601,a,b,c\n" + LONG[15:], "other columns: line 602"),
         ('id,city\n1,"Oslo\n2,"Lima"\n', "quote that opens a field on line 2"),
         ('id,item\n1,"Lamp\n2,TV 27"\n', "further records"),
         (LONG + '601,"Lamp,1\n602,TV 27",2\n', "quote on line 602"),
@@ -172,6 +172,8 @@ def test_settings_overrule_detection(loader, content, settings, table):
         ("cp1250", "miasto,osoba\nŁódź,Błażej Wójcik"),
         ("cp1251", "id,город\n1,Москва"),
         ("cp1252", "item,price\nTea,£5"),
+        ("cp850", "name,ort\nJürgen Schäfer,Düsseldorf"),
+        ("mac-roman", "nom,plat\nHélène,Crème brûlée"),
         ("cp1252", "nom,ville\nHélène,Sète"),
     ],
 )
@@ -191,6 +193,26 @@ def test_extra_fields_are_asked_about_and_none_is_lost(reader, answer, row):
         reader.read(text)
     [question] = raised.value.questions
     assert reader.read(text, answers={question.id: answer})[1][1] == row
+
+
+@pytest.mark.parametrize("plain", [3, 2000])
+@pytest.mark.parametrize(
+    ("line", "cells"),
+    [
+        ("7,Lee, Ann,Rome,5,", ["7", "Lee, Ann", "Rome", "5", None]),
+        ("7,Ann,Rome,1,200,", ["7", "Ann", "Rome", "1,200", None]),
+        ("7,Ann,Rome, Italy,5,new", ["7", "Ann", "Rome, Italy", "5", "new"]),
+    ],
+)
+def test_a_field_that_is_cut_at_its_delimiter_stops_the_load_and_can_be_mended(loader, plain, line, cells):
+    others = "8,Bo,Oslo,4,\n" * plain
+    loader.write("t.csv", f"id,name,city,price,note\n{others}{line}\n{others}")
+    with pytest.raises(QuestionError, match=f"line {plain + 2} ") as raised:
+        loader.load("t.csv")
+    [question] = raised.value.questions
+    loader.answer(question.id, question.choices[0].name)
+    loader.load("t.csv")
+    assert loader.rows("t.csv")[0] == tuple(cells)
 
 
 def test_a_load_that_stops_keeps_its_question(loader):

@@ -21,7 +21,14 @@ def test_layouts(reader, name):
     marks = [(line[0], line[2 if line[0].isdigit() else 1 :] + "\n") for line in lines if not line[0].isalpha()]
     texts = [text for _, text in marks]
     rows = list(split_rows(texts, find_dialect(texts, ReadSettings())))
-    reading, records = reader.read("".join(texts))
+    answers = {}
+    if "answer" in expected:
+        with pytest.raises(QuestionError) as raised:
+            reader.read("".join(texts))
+        [question] = raised.value.questions
+        assert expected["answer"] in [choice.name for choice in question.choices]
+        answers = {question.id: expected["answer"]}
+    reading, records = reader.read("".join(texts), answers=answers)
     further = sorted({int(mark) for mark, _ in marks if mark.isdigit()})
     assert list(reading.stacked) == list(further_tables(reader.path, None, ReadSettings(), None)) == further
     for mark, found in [("+", records), *((str(n), reader.read("".join(texts), position=n)[1]) for n in further)]:
@@ -72,7 +79,12 @@ def test_rows_that_were_taken_for_headings_are_loaded_on_an_answer(reader):
 
 
 @pytest.mark.parametrize(
-    "text", ["Ann,NY\nBob,LA\nCyd,SF\nDee,DC\n", "Ann Lee,Leeds,blue\nBob,York,green\n\nCy,Hull,red\nDi,Bath,pink\n"]
+    "text",
+    [
+        "Ann,NY\nBob,LA\nCyd,SF\nDee,DC\n",
+        "Ann Lee,Leeds,blue\nBob,York,green\n\nCy,Hull,red\nDi,Bath,pink\n",
+        "Ann,Rome\nBob,Oslo\nCy,Leeds\nDi,Lima\n",
+    ],
 )
 @pytest.mark.parametrize(("answer", "rows"), [("record", 4), ("header", 3)])
 def test_a_new_table_waits_where_its_header_may_be_a_record(loader, text, answer, rows):

@@ -108,6 +108,17 @@ def write_xls(path):
     book.save(path)
 
 
+def test_a_date_before_1900_in_an_old_workbook_is_that_date(loader):
+    book = xlwt.Workbook()
+    sheet, day = book.add_sheet("A"), xlwt.easyxf(num_format_str="dd/mm/yyyy")
+    for line, row in enumerate([("name", "born"), ("Ada", -30701), ("Bo", 45356)]):
+        sheet.write(line, 0, row[0])
+        sheet.write(line, 1, row[1], day)
+    book.save(loader.data / "t.xls")
+    loader.load("t.xls")
+    assert loader.rows("t.xls") == [("Ada", "1815-12-10"), ("Bo", "2024-03-05")]
+
+
 def write_xlsx(path):
     """openpyxl writes rich text into the sheet, and not among the shared strings."""
     book, raised = openpyxl.Workbook(), InlineFont(vertAlign="superscript")

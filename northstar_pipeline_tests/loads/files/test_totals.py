@@ -7,8 +7,9 @@ import pytest
 from northstar_pipeline.loads.files import delimited, review
 from northstar_pipeline.loads.files.layout import Wanted
 from northstar_pipeline.loads.files.table import FileTable
+from northstar_pipeline.model.errors import QuestionError
 
-SUPPLIERS = "firm,sales\nShell,10\nBP,20\nTotal,45\n"
+SUPPLIERS = "firm,sales\nQuay,10\nMill,20\nTotal,45\n"
 
 
 def text_of(rows):
@@ -95,9 +96,20 @@ def test_an_added_total_without_a_label_is_no_record_though_records_follow_it(lo
 
 @pytest.mark.parametrize(("answer", "rows"), [("totals", 2), ("records", 3)])
 def test_an_answer_settles_a_doubtful_total(reader, answer, rows):
-    [question] = reader.read(SUPPLIERS)[0].questions
+    with pytest.raises(QuestionError, match="may count some twice") as raised:
+        reader.read(SUPPLIERS)
+    [question] = raised.value.questions
     reading, loaded = reader.read(SUPPLIERS, answers={question.id: answer})
     assert (len(loaded), reading.questions) == (rows, ())
+
+
+def test_groups_in_more_rows_than_can_be_followed_stop_the_load(reader, monkeypatch):
+    monkeypatch.setattr(review, "_MOST_WHOLE", 1200)
+    groups = (ITEMS[start : start + 10] for start in range(0, 1500, 10))
+    text = text_of(row for n, group in enumerate(groups) for row in (*group, total(f"Area {n}", group)))
+    with pytest.raises(QuestionError, match="only up to 1,200 rows"):
+        reader.read(text)
+    assert len(reader.read(text, answers={"long_groups": "records"})[1]) == 1650
 
 
 def test_with_no_footer_rows_every_row_is_loaded(reader):
