@@ -43,6 +43,9 @@ class Reports(Store):
         awaits = _is_published(dataset) if awaits_links else False
         self._db.write(_reports.update().where(own).values(awaits_links=awaits, publishing=None))
 
+    def remove(self, dataset: Dataset, stamp_id: str) -> None:
+        self._db.write(_reports.delete().where(_of(dataset, stamp_id)))
+
     def abandon(self, dataset: Dataset) -> None:
         """Deletes what was stored for publications that never took place."""
         self._db.write(_reports.delete().where(_reports.c.dataset_id == dataset.id, _reports.c.publishing.is_not(None)))

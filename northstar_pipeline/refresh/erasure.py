@@ -93,6 +93,8 @@ class _Eraser:
                 for publication in due:
                     if (original := publication.published.snapshot_id or 0) in copies:
                         catalog.publications.note_erased(publication, columns[original], copies[original])
+                        # Its profile and its checks quote values.
+                        catalog.reports.remove(current, publication.published.stamp.id)
                 published = catalog.datasets.get(current.id).published or current.published
                 catalog.datasets.update(current, published=replace(published, metadata_location=location))
         return True

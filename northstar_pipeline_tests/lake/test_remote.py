@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 
 import pytest
 from pydantic import ValidationError
@@ -89,6 +90,27 @@ def test_merges_history_and_candidates_work_as_on_a_disk(seaweed, settings, tmp_
     lake.recover(head.dataset)
     assert read(make_lake(tmp_path, settings), head, numbers) == [([0, 1, 2],)]
     assert len(objects(seaweed, head)) == 4
+
+
+@servers
+def test_a_column_is_erased_from_snapshots_that_share_files(seaweed, settings, tmp_path, clock):
+    lake, states = make_lake(tmp_path, settings), []
+    for n in (1, 2, 3):
+        keep = [state.dataset.published.snapshot_id for state in states]
+        rows = f"SELECT {n} AS id, DATE '2000-0{n}-01' AS born" if n < 3 else "SELECT 3 AS id"
+        states.append(put(lake, "raw.t", rows, keep=keep, append=n == 2, partition_by="born" if n < 3 else None))
+    head = states.pop()
+    with lake.connect([], head.dataset, trusted=True) as connection:
+        copies, _ = connection.erase(dict.fromkeys(keep, frozenset({"born"})))
+    head = pinned(head, lake.expire(head.dataset, copies.values()))
+    clock.hours_ahead = 2
+    lake.recover(head.dataset)
+    assert sum(key.endswith(".parquet") for key in objects(seaweed, head)) == 3
+    past = [
+        pinned(s, replace(s.dataset.published, snapshot_id=copies[id_])) for s, id_ in zip(states, keep, strict=True)
+    ]
+    assert [read(lake, as_listed_in(head, state)) for state in past] == [[(1, None)], [(1, None), (2, None)]]
+    assert read(lake, head) == [(3,)]
 
 
 @servers

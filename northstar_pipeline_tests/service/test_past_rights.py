@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pyarrow.parquet as pq
 import pytest
@@ -107,6 +109,8 @@ def test_an_excluded_column_is_erased_from_the_files_of_tagged_publications(excl
     hours_pass(monkeypatch)
     ws.run()
     assert files_with(ws, "zebulon") == []
+    with closing(sqlite3.connect(ws.root / ".northstar" / "catalog.db")) as catalog:
+        assert [line[:60] for line in catalog.iterdump() if "zebulon" in line] == []
 
     settings = ws.root / "northstar.toml"
     settings.write_text(settings.read_text().replace('exclude_columns = ["e?mail"]', ""))

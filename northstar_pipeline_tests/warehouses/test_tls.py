@@ -175,6 +175,15 @@ def test_clickhouse_on_another_machine_gets_no_password_over_plain_http():
     assert not any(b"Authorization" in request for request in requests)
 
 
+def test_clickhouse_with_no_port_for_tls_names_the_way_to_go_without(monkeypatch):
+    def refuse(*_, **__):
+        raise ConnectionRefusedError
+
+    monkeypatch.setattr("urllib3.util.connection.create_connection", refuse)
+    with pytest.raises(NorthstarError, match="secure=false"):
+        open_warehouse("w", "clickhouse://ana:sesame@db.test", Limits()).list_tables("shop")
+
+
 def test_postgres(postgres, certificates, monkeypatch):
     trusting = f"{postgres}?sslrootcert={certificates}/ca.pem"
     assert accepted(postgres)

@@ -35,6 +35,8 @@ def label(session: WarehouseSession, error: Exception) -> NorthstarError:
     said = scrub_error_details(reason.partition("DB::Exception: ")[2] or reason)
     if "Unable to open the chdb engine" in reason:
         return session.failure(PassingError, f"{said}. A chdb folder serves one process at a time")
+    if code is None and session.address.port is None and "HTTPSConnectionPool" in reason:
+        return session.failure(PassingError, f"{said}. If it has no TLS, and you trust the network, add secure=false")
     if code is None:
         return session.failure(_kind_without_code(error), said)
     if code in _TIME_LIMIT:
