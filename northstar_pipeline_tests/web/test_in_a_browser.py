@@ -274,6 +274,18 @@ def test_enter_takes_only_a_name_that_was_chosen_and_tab_leaves_the_editor(chain
     assert (written(page), page.locator(":focus").inner_text()) == ("amo\namount", "Run")
 
 
+def test_intervals_are_not_sorted_as_text_and_a_query_too_long_for_an_address_stays_on_its_page(chain, visit):
+    page = visit(chain)
+    page.goto("/query?" + urlencode({"sql": "SELECT to_days(n) AS wait FROM (VALUES (9), (100), (10)) t(n)"}))
+    see(page, "1–3 of 3")
+    page.locator(".answer th").first.click()
+    assert page.locator(".answer td:first-child").all_inner_texts() == ["9 days", "100 days", "10 days"]
+    pasted = "SELECT 1 IN (" + "1,\n" * 7_000 + "2)"
+    page.locator("sql-editor .ace_editor").evaluate("(element, text) => element.env.editor.setValue(text)", pasted)
+    press(page, "Run")
+    assert "1–3 of 3" in see(page, "too long for an address")
+
+
 def test_a_whole_answer_is_sorted_by_value_and_searched_and_part_of_one_is_only_paged(chain, visit):
     page = visit(chain)
 

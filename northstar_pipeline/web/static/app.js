@@ -5,6 +5,10 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 
+// The server takes an address of up to 64 KiB.
+const LONGEST_QUERY = 60000;
+const queryOf = (form) => new URLSearchParams(new FormData(form)).toString().replaceAll("%0A", "%0D%0A");
+
 let byKeyboard = false;
 document.addEventListener("pointerdown", () => (byKeyboard = false));
 
@@ -49,7 +53,9 @@ document.addEventListener("input", ({ target }) => {
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
+  const tooLong = form.querySelector("[data-if-too-long]");
+  if (tooLong) tooLong.hidden = queryOf(form).length < LONGEST_QUERY;
+  if (tooLong?.hidden === false || form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
   else if (form.method === "post") form.ariaBusy = "true";
 });
 

@@ -8,7 +8,7 @@ for (const element of document.querySelectorAll("[data-series]")) {
   const each = (field) => points.map((point) => point[field]);
   const labelled = points.filter((_, turn) => turn % Math.ceil((points.length * 20) / element.clientWidth) === 0);
   const labels = { tickvals: labelled.map(({ place }) => place), ticktext: labelled.map(({ label }) => label) };
-  const axes = { labels, date: { type: "date" }, linear: { tickformat: ".12~g" } };
+  const axes = { labels, date: { type: "date" }, linear: { tickformat: ".15~g" } };
   const trace = {
     type: kind === "bars" ? "bar" : "scatter",
     mode: "lines+markers",
@@ -29,7 +29,7 @@ for (const element of document.querySelectorAll("[data-series]")) {
     dragmode: false,
     xaxis: { automargin: true, showgrid: false, zeroline: false, ...axes[axis] },
     // From zero, so that heights can be compared.
-    yaxis: { automargin: true, rangemode: "tozero", tickformat: ",.12~g", gridcolor: colour("line"), zerolinecolor: colour("edge") },
+    yaxis: { automargin: true, rangemode: "tozero", tickformat: ",.15~g", gridcolor: colour("line"), zerolinecolor: colour("edge") },
   };
   Plotly.newPlot(element, [trace], layout, { responsive: true, displayModeBar: false });
 }

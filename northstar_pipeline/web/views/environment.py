@@ -20,8 +20,8 @@ _FILTERS = (
     *(captions.kind, captions.origin, captions.draft_refresh, captions.source_refresh, captions.telling_example),
 )
 _FUNCTIONS = (
-    *(text.is_number, text.adds_up, text.is_ordered, text.ranks, diff, fingerprint, captions.finding_rows),
-    *(captions.other_warnings, prefills.refill, prefills.schedule_fields, prefills.draft_fields),
+    *(text.is_number, text.adds_up, text.is_ordered, text.can_rank, text.ranks, diff, fingerprint),
+    *(captions.finding_rows, captions.other_warnings, prefills.refill, prefills.schedule_fields, prefills.draft_fields),
 )
 
 

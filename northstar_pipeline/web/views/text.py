@@ -12,7 +12,7 @@ from pygments.lexers.sql import SqlLexer
 
 from northstar_pipeline.model.changes import ColumnChange
 from northstar_pipeline.model.clock import now
-from northstar_pipeline.model.type_names import kind_of
+from northstar_pipeline.model.type_names import TypeKind, kind_of
 from northstar_pipeline.model.wording import shortened
 from northstar_pipeline.profiling.words import read_name
 from northstar_pipeline.service.reading.querying import Answer
@@ -71,13 +71,18 @@ def is_number(type_name: str) -> bool:
     return kind_of(type_name).is_number
 
 
+def can_rank(type_name: str) -> bool:
+    """Return whether `ranks` orders the type rightly. The text of an interval or a list does not sort as it does."""
+    return kind_of(type_name) is not TypeKind.OTHER
+
+
 def ranks(answer: Answer) -> list[list[int]]:
     """Give each value its rank in its column, with NULL last. A browser sorts by these, as it would round numbers."""
 
     def key(value: Any, is_numeric: bool) -> tuple[int, Decimal | str]:
         if value is None:
             return 2, ""
-        return (1, "") if is_numeric and value == "nan" else (0, Decimal(value) if is_numeric else cell(value))
+        return (1, "") if is_numeric and value == "nan" else (0, Decimal(value) if is_numeric else str(value))
 
     found = []
     for place, column in enumerate(answer.columns):
