@@ -86,6 +86,17 @@ def add_entry(
         entries[name] = values
 
 
+def table_at(table: Any, *keys: str) -> Any:
+    """Return the table that these keys lead to from a table of the document. A missing one is made in its style."""
+    import tomlkit
+
+    for depth, key in enumerate(keys, 1):
+        is_inline = isinstance(table, tomlkit.items.InlineTable)
+        new = tomlkit.inline_table() if is_inline else tomlkit.table(is_super_table=depth < len(keys))
+        table = table.setdefault(key, new)
+    return table
+
+
 def set_values(table: Any, values: Mapping[str, object]) -> None:
     """Set keys in a table of the document. An empty value takes its key out."""
     for key, value in values.items():

@@ -42,6 +42,13 @@ def table_aliases(source: SourceSettings, key: str) -> tuple[str, ...]:
     return FileKey.parse(key).aliases if source.is_files else (key.rpartition(".")[2], key)
 
 
+def entry_title(source: SourceSettings, key: str) -> str:
+    """Return the table's most exact name in the settings, so that what is set there reaches no other table."""
+    exact = table_aliases(source, key)[-1]
+    titles = (title for title in (exact, source.prefixed(exact), normalize_name(exact)) if title in source.table)
+    return next(titles, exact)
+
+
 def table_settings(source: SourceSettings, key: str) -> SourceSettings:
     """Return the source's settings with those of one table laid over them."""
     return source.for_table(*table_aliases(source, key))

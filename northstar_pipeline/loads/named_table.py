@@ -50,7 +50,7 @@ class NamedTable:
     def no_column(self, setting: str, wanted: str) -> SourceError:
         return SourceError(
             f"{self.title} has no column {wanted!r}, which `{setting}` names, or it is excluded. Correct the setting, "
-            "or give this table its own in [sources.NAME.table.TABLE]."
+            "or give this table its own."
         )
 
     def described(self, state: LoadState) -> LoadState:

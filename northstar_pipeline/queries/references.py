@@ -108,7 +108,8 @@ def _ref(table: exp.Table) -> Ref:
         )
     elif "." in name or "/" in name:
         advice = (
-            "is not a dataset, and a query reads no files. Load a file with " + Remedy.RUN() + ", and write layer.name."
+            "is not a dataset, and a query reads no files. "
+            "Load a file with " + Remedy.ADD_FILES(filler="FILE") + ", and write layer.name."
         )
     else:
         advice = f"has no layer: write processed.{name.lower()}, or raw. or results. before the name."

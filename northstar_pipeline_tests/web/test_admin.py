@@ -1,3 +1,4 @@
+from northstar_pipeline_tests.refresh.test_webhook import webhook  # noqa: F401 - a fixture
 from northstar_pipeline_tests.support.web import PASSWORD, Visitor, give_password
 from northstar_pipeline_tests.support.workspace import sales
 
@@ -118,3 +119,16 @@ def test_settings_are_saved_together_or_not_at_all(chain, admin):
         "1GiB"
     ]
     assert "max_lost = 0.05" in path.read_text()
+
+
+def test_the_webhook_is_stored_as_a_secret_and_hears_alerts_until_it_is_removed(chain, admin, webhook):  # noqa: F811
+    page = admin.open("/admin/settings")
+    assert "Paste the webhook's whole URL" in page.press("Save the webhook", secret="hooks.example.com").text
+    page = page.press("Save the webhook", secret=f"{webhook.url}/private-path")
+    shown = page.html + admin.open("/admin/audit").html + (chain.root / "northstar.toml").read_text()
+    assert ("One is set" in page.text, "private-path" in shown) == (True, False)
+    chain.write("broken.parquet", "not Parquet")
+    admin.open("/").press("Refresh all")
+    assert [post["dataset"] for post in webhook.posts] == ["raw.broken"]
+    assert "None is set" in page.press("Remove").text
+    assert "private-path" not in (chain.root / ".northstar" / "secrets.json").read_text()

@@ -10,7 +10,7 @@ from northstar_pipeline.web.views.messages import Reader, prose
 from northstar_pipeline_tests.web.test_in_a_browser import press, see, visit  # noqa: F401 - a fixture
 
 # What only someone at the server can do.
-AT_THE_SERVER = {Remedy.INIT, Remedy.SERVE, Remedy.USE_PROJECT, Remedy.WEBHOOK}
+AT_THE_SERVER = {Remedy.INIT, Remedy.SERVE, Remedy.USE_PROJECT}
 ON_THE_SAME_PAGE = {Remedy.ALLOW_LOSS, Remedy.CHOOSE_WAREHOUSE, Remedy.KEEP, Remedy.PREFIX, Remedy.READ_AS}
 
 

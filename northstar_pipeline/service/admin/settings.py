@@ -1,11 +1,13 @@
-"""The settings that an admin may change without editing northstar.toml. None is a secret, a path or an address."""
+"""The settings that an admin may change without editing northstar.toml. Only the webhook is a secret or an address."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from northstar_pipeline.access.visibility import require_admin
 from northstar_pipeline.catalog import settings_file
 from northstar_pipeline.model.errors import SettingsError
+from northstar_pipeline.model.secrets import new_secret_name
 from northstar_pipeline.service.caller import Caller
 
 _MEANINGS = {
@@ -19,6 +21,7 @@ _MEANINGS = {
     "ai.timeout_seconds": "How long to wait for the model.",
 }
 _TEXTS = ("limits.memory", "ai.model")
+_WEBHOOK = re.compile(r"https?://(?!/)[!-~]{1,2000}")
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,24 @@ def change_settings(caller: Caller, values: Mapping[str, str]) -> list[str]:
     for key, text in changed.items():
         caller.record("change setting", key, text or "the default")
     return list(changed)
+
+
+def has_webhook(caller: Caller) -> bool:
+    require_admin(caller.user, "see the settings")
+    return bool(caller.workspace.settings.alerts.webhook)
+
+
+def set_webhook(caller: Caller, url: str | None) -> None:
+    """Send alerts to this URL from now on, or nowhere. It is stored as a secret, since whoever has it can post."""
+    require_admin(caller.user, "change the settings")
+    if url is not None and not _WEBHOOK.fullmatch(url):
+        raise SettingsError("Paste the webhook's whole URL, such as https://hooks.example.com/services/T01/B02.")
+    name = new_secret_name()
+    secrets = {name: url} if url else {}
+    with caller.catalog.lock("settings"), settings_file.editing(caller.workspace.root, secrets) as document:
+        settings_file.set_values(document.setdefault("alerts", {}), {"webhook": url and f"${{{name}}}"})
+    caller.workspace.reload_settings()
+    caller.record("change setting", "alerts.webhook", "a new URL" if url else "none")
 
 
 def _number(key: str, text: str) -> int | float:

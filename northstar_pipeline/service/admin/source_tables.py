@@ -105,13 +105,7 @@ def settle_clash(caller: Caller, name: str, key: str, table_name: str) -> None:
     if any(_shares_names(caller, d) and d.name.name == table_name for d in caller.catalog.datasets.all()):
         raise SettingsError(f"There is a table {table_name} already. Choose another name.")
     with caller.catalog.lock("settings"), settings_file.editing(caller.workspace.root) as document:
-        entry = document["sources"][name]
-        if "table" not in entry:
-            entry["table"] = {key: {"name": table_name}}
-        elif key not in entry["table"]:
-            entry["table"][key] = {"name": table_name}
-        else:
-            entry["table"][key]["name"] = table_name
+        settings_file.table_at(document["sources"][name], "table", key)["name"] = table_name
     caller.workspace.reload_settings()
     caller.record("change source", name, f"{key} loads as {table_name}")
 

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from northstar_pipeline.access.visibility import Visibility, require_admin
 from northstar_pipeline.catalog import settings_file
 from northstar_pipeline.catalog.catalog import Catalog
-from northstar_pipeline.loads.discovery import table_aliases
+from northstar_pipeline.loads.discovery import entry_title
 from northstar_pipeline.model.datasets import Dataset
 from northstar_pipeline.model.errors import NotFoundError
-from northstar_pipeline.model.naming import normalize_name
 from northstar_pipeline.model.questions import LOST_VALUES, Choice, Question
 from northstar_pipeline.model.remedies import Remedy
-from northstar_pipeline.model.source_settings import SourceSettings
 from northstar_pipeline.refresh import alerts, kinds
 from northstar_pipeline.service.caller import Caller
 
@@ -69,13 +67,8 @@ def answer_load(caller: Caller, asked: OpenQuestion, choice: Choice) -> None:
     if source is None:
         raise NotFoundError(f"The source of {dataset.name} is no longer in northstar.toml. Add it again first.")
     with caller.catalog.lock("settings"), settings_file.editing(workspace.root) as document:
-        entry = document["sources"][dataset.source]
-        is_inline = isinstance(entry, tomlkit.items.InlineTable)
-        tables = entry.setdefault("table", tomlkit.inline_table() if is_inline else tomlkit.table(is_super_table=True))
-        is_inline = isinstance(tables, tomlkit.items.InlineTable)
-        table = tables.setdefault(
-            _entry_title(source, dataset), tomlkit.inline_table() if is_inline else tomlkit.table()
-        )
+        title = entry_title(source, dataset.source_key or "")
+        table = settings_file.table_at(document["sources"][dataset.source], "table", title)
         table.setdefault("answers", tomlkit.inline_table())[asked.question.id] = choice.name
     workspace.reload_settings()
     caller.record("answer", dataset.name.in_full(), f"{asked.question.id}: {choice.name}")
@@ -98,10 +91,3 @@ def _lost_values(catalog: Catalog, dataset: Dataset) -> tuple[Question, ...]:
     examples = tuple(f"{cell} → NULL" for change in changes for cell in change.lost_examples)
     text = f"{', '.join(columns)}: Some values could not be read. Correct them in the source, or accept the loss."
     return (Question(LOST_VALUES, text, (Choice("accept", "They stay NULL, and the alert is resolved.", examples),)),)
-
-
-def _entry_title(source: SourceSettings, dataset: Dataset) -> str:
-    """The table's most exact name in the settings, so that the answer reaches no other table."""
-    exact = table_aliases(source, dataset.source_key or "")[-1]
-    titles = (title for title in (exact, source.prefixed(exact), normalize_name(exact)) if title in source.table)
-    return next(titles, exact)

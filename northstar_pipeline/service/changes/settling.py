@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from northstar_pipeline.access.visibility import Visibility
-from northstar_pipeline.model.datasets import Dataset, Failure, Status
+from northstar_pipeline.model.datasets import Dataset, Failure, Kind, Status
 from northstar_pipeline.model.errors import DependencyError, Label
 from northstar_pipeline.model.hashing import hash_of
 from northstar_pipeline.model.plans import Plan
@@ -103,6 +103,22 @@ class NextSteps:
         """Return whether the caller may answer its questions. A load's answers are settings, which admins change."""
         dataset = self._changeable(name)
         return dataset is not None and (self._caller.user.is_admin or not kinds.of(dataset).reads_source)
+
+    def options_of(self, name: str) -> tuple[str, str] | None:
+        """Return the source and the key whose options say how a raw table is read, if the caller may change them.
+
+        A nested list is read with its parent. An API's one table has no key here, since its options are the source's.
+        """
+        dataset = self._changeable(name) if self._caller.user.is_admin else None
+        if dataset is None or dataset.kind is not Kind.LOAD or dataset.name.project != self._caller.project:
+            return None
+        while dataset.refs and (parent := self._view.graph.resolve(dataset, dataset.refs[0])):
+            dataset = parent
+        if not dataset.source or not (source := self._caller.workspace.settings.sources.get(dataset.source)):
+            return None
+        return dataset.source, "" if source.url.lower().startswith(
+            ("http://", "https://")
+        ) else dataset.source_key or ""
 
     @cached_property
     def _view(self) -> Visibility:

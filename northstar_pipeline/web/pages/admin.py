@@ -92,7 +92,8 @@ def add_project(visit: Visiting) -> Response:
 
 @router.get("/settings")
 def workspace_settings(visit: Visiting) -> Response:
-    return visit.page("admin/settings.html", settings=settings.list_settings(visit.caller))
+    listed, has_webhook = settings.list_settings(visit.caller), settings.has_webhook(visit.caller)
+    return visit.page("admin/settings.html", settings=listed, has_webhook=has_webhook)
 
 
 @router.post("/settings")
@@ -101,6 +102,18 @@ def change_settings(visit: Visiting) -> Response:
     visit.form.require_unchanged(current, "A setting")
     changed = settings.change_settings(visit.caller, {found.key: visit.form.text(found.key) for found in current})
     return visit.done(f"Saved {', '.join(changed)}." if changed else "Nothing was changed.")
+
+
+@router.post("/webhook")
+def set_webhook(visit: Visiting) -> Response:
+    settings.set_webhook(visit.caller, visit.form.text("secret"))
+    return visit.done("Alerts now go to that webhook.")
+
+
+@router.post("/webhook/remove")
+def remove_webhook(visit: Visiting) -> Response:
+    settings.set_webhook(visit.caller, None)
+    return visit.done("Alerts no longer go to a webhook.")
 
 
 @router.get("/audit")

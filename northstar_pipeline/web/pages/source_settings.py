@@ -1,10 +1,10 @@
-"""What an admin changes about a source: its teams and schedule, its tables, and its files."""
+"""What an admin changes about a source: its teams and schedule, its tables, its files, and how they are read."""
 
 from fastapi import APIRouter
 from starlette.responses import Response
 
 from northstar_pipeline.model.secrets import redact
-from northstar_pipeline.service.admin import connections, source_tables, sources
+from northstar_pipeline.service.admin import connections, source_options, source_tables, sources
 from northstar_pipeline.service.admin.addresses import Use
 from northstar_pipeline.service.runs import uploads
 from northstar_pipeline.web.forms import Form
@@ -27,6 +27,29 @@ def configure(visit: Visiting, name: str) -> Response:
     visit.form.require_unchanged(_teams_and_schedule(visit, name), "The source")
     sources.configure_source(visit.caller, name, visit.form.listed("teams"), visit.form.schedule())
     return visit.done("Saved the teams and the schedule.")
+
+
+@router.get("/options")
+def options(visit: Visiting, name: str, key: str = "") -> Response:
+    return _tab(
+        visit,
+        name,
+        "options",
+        key=key,
+        options=source_options.list_options(visit.caller, name, key),
+        tables=source_options.loaded_tables(visit.caller, name),
+        excludes_columns=source_options.excludes_columns(visit.caller, name),
+    )
+
+
+@router.post("/options")
+def change_options(visit: Visiting, name: str) -> Response:
+    form, key = visit.form, visit.form.exact("key")
+    current = source_options.list_options(visit.caller, name, key)
+    form.require_unchanged(current, "An option")
+    typed = {option.name: form.text(option.name) for option in current}
+    changed = source_options.change_options(visit.caller, name, key, typed)
+    return start_load(visit, name, f"Saved {', '.join(changed)}." if changed else "No option was changed.")
 
 
 @router.post("/remove")

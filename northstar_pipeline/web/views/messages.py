@@ -60,6 +60,7 @@ _CONTROLS = {
     Remedy.LIMIT: _Control("the setting limits.{}", "admin/settings", for_admins=True),
     Remedy.AI_SETTINGS: _Control("in the admins' Settings", "admin/settings", for_admins=True),
     Remedy.SET_MODEL: _Control("the setting ai.model", "admin/settings", for_admins=True),
+    Remedy.WEBHOOK: _Control("the webhook's URL", "admin/settings", for_admins=True),
     Remedy.PREFIX: _Control("when you connect it", None),
     Remedy.READ_AS: _Control("the field “Read as”", None),
     Remedy.KEEP: _Control("Keep the {}", None),
