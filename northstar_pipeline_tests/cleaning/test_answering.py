@@ -38,7 +38,7 @@ def test_one_answer_ends_a_stop_at_a_year_of_either_century(ws, choice, day):
     ws.write("t.csv", "id,day\n1,7/31/24\n")
     ws.start()
     ws.write("t.csv", "id,day\n1,7/31/24\n2,7/31/62\n")
-    ws("run", exits=1)
+    assert "1 question that" in ws.text("run", exits=1)
     assert ids(ws) == [("processed.t", "century_of_day")]
     ws("answer", "processed.t", "century_of_day", choice)
     assert (ws.rows("SELECT day FROM processed.t WHERE id = 2"), ids(ws)) == ([[day]], [])

@@ -54,7 +54,7 @@ def are_separate(rows: Sequence[Row], gap: int, headers: Collection[str]) -> boo
 def gap_question(names: Sequence[str], gap: int) -> Question:
     sides = tuple(", ".join(filter(None, side))[:200] for side in (names[:gap], names[gap:]))
     choices = (
-        Choice("separate", "Each side loads as a table of its own.", sides),
+        Choice("separate", "Each side loads as a table of its own. Then repair the cleaned table.", sides),
         Choice("together", "Each row is one record, as it was loaded.", (", ".join(sides),)),
     )
     return Question(QUESTION, f"Does a second table start after the empty column {gap + 1}?", choices)

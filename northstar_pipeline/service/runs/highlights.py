@@ -34,7 +34,8 @@ def highlights(caller: Caller, results: Sequence[Result]) -> Highlights:
     unchanged = [result for result in results if result.outcome is Outcome.UNCHANGED]
     found = Highlights(standing=[r.name for r in unchanged if r.dataset and r.dataset.id in warned])
     built = [(result.name, result.dataset) for result in results if result.outcome is Outcome.BUILT and result.dataset]
-    if not built:
+    stopped = [r.dataset for r in results if r.dataset and r.dataset.failure and r.dataset.failure.questions]
+    if not (built or stopped):
         return found
     view = caller.visibility()
     orphaned = [link for link in visible_relationships(caller, view) if link.orphans]
@@ -44,7 +45,8 @@ def highlights(caller: Caller, results: Sequence[Result]) -> Highlights:
         links = [finding.message for finding in relationship_findings(view.graph, dataset, orphaned)]
         if notes := [*_notes(caller, view, dataset), *links]:
             found.attention[name] = notes
-    return replace(found, questions=sum(len(open_questions(caller.catalog, view, dataset)) for _, dataset in built))
+    asking = [*(dataset for _, dataset in built), *stopped]
+    return replace(found, questions=sum(len(open_questions(caller.catalog, view, dataset)) for dataset in asking))
 
 
 def _cleaned(inputs: Sequence[Dataset], dataset: Dataset, changes: Sequence[Change]) -> list[str]:
