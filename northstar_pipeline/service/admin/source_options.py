@@ -34,6 +34,7 @@ _OF_PAGING = {
     "next_field": "The field of a page's last record that is the cursor.",
     "first_page": "The number of the first page.",
     "check_total": "Whether to compare the records read with the total that the API announces.",
+    "read_twice": "Whether to read offsets and numbered pages again, to notice a record that moved between them.",
     "since_param": "With a `cursor`, the parameter that carries the last value loaded.",
     "timeout": "The seconds of silence to allow.",
     "max_pages": "More pages than this fail the load.",
@@ -45,7 +46,7 @@ _OF_ANY = {
     "partition_by": 'The column by whose month to partition. `""` means never.',
     "max_drop": "The share of its rows that a table may lose in one load, from 0 to 1.",
 }
-_CHOICES = {"paging": tuple(Paging), "check_total": ("true", "false"), "keep_versions": ("true", "false")}
+_CHOICES = {"paging": tuple(Paging)} | dict.fromkeys(("check_total", "read_twice", "keep_versions"), ("true", "false"))
 
 
 @dataclass(frozen=True)
