@@ -21,7 +21,7 @@ from northstar_pipeline.cleaning.formats.expressions import reason
 from northstar_pipeline.cleaning.learning import learn
 from northstar_pipeline.cleaning.masks import copies, masks, output_types, unreviewed_columns
 from northstar_pipeline.model.checks import CLEANING_CHECKS, CheckResult
-from northstar_pipeline.model.cleaning import Change, Cleaning, ColumnFormat, RawTable
+from northstar_pipeline.model.cleaning import Cleaning, ColumnCleaning, ColumnFormat, RawTable
 from northstar_pipeline.model.cleaning_settings import CleaningSettings
 from northstar_pipeline.model.errors import Label, SqlError
 from northstar_pipeline.model.profiles import Finding
@@ -43,7 +43,7 @@ class Audit:
     cleaning: Cleaning
     checks: tuple[CheckResult, ...]
     staged: Staged | None = None
-    changes: tuple[Change, ...] = ()
+    changes: tuple[ColumnCleaning, ...] = ()
     findings: tuple[Finding, ...] = ()
     dirtied: tuple[str, ...] = ()
     failure_label: Label | None = None
@@ -191,7 +191,9 @@ class _Auditor:
         return copies(self.connection, self.raw, unreviewed, masks(cleaning, output_types(self.connection, cleaning)))
 
 
-def reported_changes(measures: Iterable[Measure], cleaning: Cleaning, structure: Structure) -> tuple[Change, ...]:
+def reported_changes(
+    measures: Iterable[Measure], cleaning: Cleaning, structure: Structure
+) -> tuple[ColumnCleaning, ...]:
     reasons = structure.authorship.comments | cleaning.reasons
     return tuple(change(found, _why(found, reasons.get(found.probe.name))) for found in measures if found.changed)
 

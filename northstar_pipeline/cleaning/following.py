@@ -17,7 +17,7 @@ from northstar_pipeline.cleaning.learning import Learned, learn
 from northstar_pipeline.cleaning.values.markers import Markers
 from northstar_pipeline.lake.connection import LakeConnection
 from northstar_pipeline.model.checks import CLEANING_CHECKS, CheckResult
-from northstar_pipeline.model.cleaning import Change, Cleaning, FileCounts, RawTable
+from northstar_pipeline.model.cleaning import Cleaning, ColumnCleaning, FileCounts, RawTable
 from northstar_pipeline.model.cleaning_settings import CleaningSettings
 from northstar_pipeline.model.datasets import Report
 
@@ -119,7 +119,7 @@ class ChangeAuditor:
         with self.connection.rebound(self.raw.ref, rows.relation):
             return measure(self.connection, columns, replace(self.raw, rows=rows.rows), markers, None)
 
-    def _changes(self, structure: Structure, totals: list[Measure], lost: list[Measure]) -> tuple[Change, ...]:
+    def _changes(self, structure: Structure, totals: list[Measure], lost: list[Measure]) -> tuple[ColumnCleaning, ...]:
         """Make the change report. Its examples stay, unless they may have come from rows that left."""
         outdated = [total for total, old in zip(totals, lost, strict=True) if old.changed and total.changed]
         for source in dict.fromkeys(found.probe.source for found in outdated):
@@ -130,7 +130,7 @@ class ChangeAuditor:
         return tuple(_with_examples(change, before, is_fresh=change.column in fresh) for change in changes)
 
 
-def _with_examples(change: Change, before: Mapping[str, Change], *, is_fresh: bool) -> Change:
+def _with_examples(change: ColumnCleaning, before: Mapping[str, ColumnCleaning], *, is_fresh: bool) -> ColumnCleaning:
     if (old := before.get(change.column)) is None:
         return change
     examples = change.examples if is_fresh else tuple(dict.fromkeys(old.examples + change.examples))[:EXAMPLES]

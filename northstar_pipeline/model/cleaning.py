@@ -175,7 +175,7 @@ class Cleaning:
 
 
 @dataclass(frozen=True)
-class Change:
+class ColumnCleaning:
     """What cleaning did to one column, measured on all rows. Only the two kinds of examples hold cells' values.
 
     `usual_loss` is how many values it lost before an alert about them was opened. `no_data` counts the cells, such as

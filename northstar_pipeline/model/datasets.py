@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from northstar_pipeline.model.changes import JoinCount
 from northstar_pipeline.model.checks import CheckResult, with_examples
-from northstar_pipeline.model.cleaning import Change, Cleaning
+from northstar_pipeline.model.cleaning import Cleaning, ColumnCleaning
 from northstar_pipeline.model.errors import Label, WayOut
 from northstar_pipeline.model.expansions import as_written
 from northstar_pipeline.model.incremental import Basis, Method
@@ -249,7 +249,7 @@ class Report:
     """What the audit of a build found."""
 
     checks: tuple[CheckResult, ...] = ()
-    changes: tuple[Change, ...] = ()
+    changes: tuple[ColumnCleaning, ...] = ()
     findings: tuple[Finding, ...] = ()
     questions: tuple[Question, ...] = ()
     # Which way the rows were built, and a sentence that says why. It names no input and holds no value.

@@ -7,7 +7,7 @@ from typing import Any
 from northstar_pipeline.model.candidates import Examples
 from northstar_pipeline.model.changes import ChangeSummary, JoinCount
 from northstar_pipeline.model.checks import Problem
-from northstar_pipeline.model.cleaning import Change
+from northstar_pipeline.model.cleaning import ColumnCleaning
 from northstar_pipeline.model.datasets import Dataset, Definition, Outcome
 from northstar_pipeline.model.remedies import MessageText
 from northstar_pipeline.model.tables import Column
@@ -93,7 +93,7 @@ class Step:
     examples: Examples = field(default_factory=dict)
     joins: tuple[JoinCount, ...] = ()
     dependents: tuple[Effect, ...] = ()
-    changes: tuple[Change, ...] = ()
+    changes: tuple[ColumnCleaning, ...] = ()
     recommendation: Recommendation | None = None
     # The publication that a rollback goes back to.
     restores: int | None = None

@@ -10,10 +10,8 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from itertools import chain
 from multiprocessing.connection import Connection, Pipe
 from queue import SimpleQueue
 
@@ -35,13 +33,13 @@ _ENDED = (
 def execute(request: RunRequest, updates: Iterator[Update]) -> None:
     """Runs the job in the second process. Raises only when the run itself broke down."""
     pipe = _started()
+    outbox = _outbox(pipe)
+    outbox.put(pickle.dumps(request))
     try:
-        # Ctrl-C cannot cut a thread's message short, and the builds neither wait for the process nor end with it.
-        with ThreadPoolExecutor(1, "sender") as sender:
-            for message in chain([request], updates):
-                sender.submit(pipe.send_bytes, pickle.dumps(message))
+        for update in updates:
+            outbox.put(pickle.dumps(update))
     finally:
-        # It also reports a message that could not be sent.
+        outbox.put(pickle.dumps(None))
         fault = _answer(pipe)
     if fault:
         raise PlatformError(fault)
@@ -49,11 +47,25 @@ def execute(request: RunRequest, updates: Iterator[Update]) -> None:
 
 def _answer(pipe: Connection) -> str | None:
     try:
-        pipe.send(None)
         fault: str | None = pipe.recv()
     except (ConnectionError, EOFError):
         return _ENDED
     return fault
+
+
+@cache
+def _outbox(pipe: Connection) -> SimpleQueue[bytes]:
+    """A thread sends the messages, so that Ctrl-C cannot cut one short and the builds never wait for the process."""
+    outbox = SimpleQueue[bytes]()
+
+    def send() -> None:
+        # `_answer` reports a process that has ended.
+        with suppress(OSError):
+            while True:
+                pipe.send_bytes(outbox.get())
+
+    threading.Thread(target=send, name="sender", daemon=True).start()
+    return outbox
 
 
 @cache
@@ -88,7 +100,7 @@ def serve(descriptor: int) -> None:
 
 
 def _listen(pipe: Connection, inbox: SimpleQueue[bytes]) -> None:
-    """Reads on, so that the command never waits for Dagster. A run that dies with it is closed by the next one."""
+    """Ends the process as soon as the command has ended. A run that dies with it is closed by the next one."""
     with suppress(EOFError, OSError):
         while True:
             inbox.put(pipe.recv_bytes())

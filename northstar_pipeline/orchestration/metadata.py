@@ -9,7 +9,7 @@ import dagster as dg
 from northstar_pipeline.catalog.catalog import Catalog
 from northstar_pipeline.catalog.graph import Graph
 from northstar_pipeline.model.changes import ChangeSummary, ColumnChange
-from northstar_pipeline.model.cleaning import Change
+from northstar_pipeline.model.cleaning import ColumnCleaning
 from northstar_pipeline.model.datasets import Dataset, Report
 from northstar_pipeline.model.loads import LoadState, SourceColumn
 from northstar_pipeline.model.profiles import Finding, Relationship
@@ -22,7 +22,7 @@ def as_plain_text(text: str) -> str:
     return re.sub(r"[\\`*~\[\]<>]", r"\\\g<0>", text)
 
 
-def column_schema(dataset: Dataset, changes: Iterable[Change] = ()) -> dg.TableSchema:
+def column_schema(dataset: Dataset, changes: Iterable[ColumnCleaning] = ()) -> dg.TableSchema:
     """The columns. One with no description of its own says what it is in its source, or why it was cleaned."""
     about = {column.name: _origin(column) for column in (dataset.load.columns if dataset.load else ())}
     about |= {change.column: change.why for change in changes} | dataset.declared.columns
@@ -126,7 +126,7 @@ def _source_metadata(dataset: Dataset, state: LoadState, redacted: bool) -> dict
     return {key: value for key, value in facts.items() if value}
 
 
-def _change_row(change: Change, redacted: bool) -> dict[str, Any]:
+def _change_row(change: ColumnCleaning, redacted: bool) -> dict[str, Any]:
     row = {"column": change.column, "what": change.what, "changed": change.changed, "lost": change.lost}
     if redacted:
         return row

@@ -96,9 +96,14 @@ def test_the_builds_go_on_if_the_second_process_has_died(monkeypatch):
 
 def test_ctrl_c_cuts_no_long_message_short(monkeypatch):
     ours, theirs = Pipe()
-    received, request = [], b"x" * 10_000_000
+    received, request, building = [], b"x" * 10_000_000, threading.Event()
+
+    def builds():
+        building.set()
+        yield threading.Event().wait(60)
 
     def slow_to_start():
+        building.wait()
         theirs.poll(None)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         while theirs.poll(10) and (message := theirs.recv()):
@@ -110,7 +115,7 @@ def test_ctrl_c_cuts_no_long_message_short(monkeypatch):
     try:
         with pytest.raises(KeyboardInterrupt):
             threading.Thread(target=slow_to_start, daemon=True).start()
-            job_process.execute(request, iter(lambda: time.sleep(60), True))
+            job_process.execute(request, builds())
     finally:
         signal.signal(signal.SIGINT, before)
     assert received == [request]

@@ -7,7 +7,7 @@ from northstar_pipeline.cleaning.checks.measures import EXAMPLES, Measure, Pair
 from northstar_pipeline.cleaning.checks.verdicts import CellVerdict
 from northstar_pipeline.cleaning.formats.identifiers import names_identifier
 from northstar_pipeline.model.checks import CheckResult
-from northstar_pipeline.model.cleaning import Change, RawTable
+from northstar_pipeline.model.cleaning import ColumnCleaning, RawTable
 from northstar_pipeline.model.cleaning_settings import CleaningSettings
 from northstar_pipeline.model.remedies import Remedy, joined
 from northstar_pipeline.model.wording import counted, shortened
@@ -96,7 +96,7 @@ def outcome(check: str, faults: Sequence[Fault], *, refresh: bool) -> CheckResul
     return CheckResult(check, False, joined(sentences), tuple(dict.fromkeys(examples)))
 
 
-def change(found: Measure, why: str) -> Change:
+def change(found: Measure, why: str) -> ColumnCleaning:
     probe = found.probe
     missing = found.counts[CellVerdict.MISSING]
     done = []
@@ -116,7 +116,7 @@ def change(found: Measure, why: str) -> Change:
     what = f"{said[0].upper()}{said[1:]}."
     examples = tuple((cell and _cut(cell), result and _cut(result)) for cell, result in found.examples)
     lost = tuple(_cut(cell) for cell, _ in _lost(found) if cell)
-    return Change(probe.output, what, why, found.changed, found.lost, examples, lost, no_data=missing)
+    return ColumnCleaning(probe.output, what, why, found.changed, found.lost, examples, lost, no_data=missing)
 
 
 def _lost(found: Measure) -> list[Pair]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from northstar_pipeline.cli.render import text
 from northstar_pipeline.model.checks import with_examples
-from northstar_pipeline.model.cleaning import Change
+from northstar_pipeline.model.cleaning import ColumnCleaning
 from northstar_pipeline.model.datasets import SchemaChangeKind
 from northstar_pipeline.model.loads import LoadState
 from northstar_pipeline.model.wording import counted
@@ -67,7 +67,7 @@ def show_details(dataset: Details) -> None:
     )
 
 
-def show_changes(changes: Sequence[Change]) -> None:
+def show_changes(changes: Sequence[ColumnCleaning]) -> None:
     if changes:
         text.heading("What cleaning changed")
         rows = [(c.column, "\n".join(filter(None, (c.what, c.why))), c.changed, c.lost, _examples(c)) for c in changes]
@@ -133,7 +133,7 @@ def _show_version(version: VersionInfo) -> None:
     text.sql(version.sql or "-- It reads data that you cannot see.")
 
 
-def _examples(change: Change) -> str:
+def _examples(change: ColumnCleaning) -> str:
     pairs = [f"{before!r} → {'NULL' if after is None else after}" for before, after in change.examples[:2]]
     return "\n".join([*pairs, *(f"lost: {value}" for value in change.lost_examples[:3])])
 

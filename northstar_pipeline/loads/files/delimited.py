@@ -12,7 +12,7 @@ from northstar_pipeline.loads.files.cells import VALUES, kind_of
 from northstar_pipeline.loads.files.dialect import announced_delimiter, find_dialect, read_head, split_rows
 from northstar_pipeline.loads.files.fields import Dialect, OpenQuoteError, Row
 from northstar_pipeline.loads.files.grid import Grid, read_grid
-from northstar_pipeline.loads.files.layout import Wanted
+from northstar_pipeline.loads.files.layout import WantedTable
 from northstar_pipeline.loads.files.regular import read_regular_copy
 from northstar_pipeline.loads.files.remarks import Tally
 from northstar_pipeline.loads.files.text import detect_encoding, encoding_notes, open_text, read_lines
@@ -21,7 +21,7 @@ from northstar_pipeline.loads.reading import Reading
 from northstar_pipeline.model.source_settings import ReadSettings
 
 
-def read_delimited(path: Path, settings: ReadSettings, connection: LakeConnection, wanted: Wanted) -> Reading:
+def read_delimited(path: Path, settings: ReadSettings, connection: LakeConnection, wanted: WantedTable) -> Reading:
     encoding = detect_encoding(path, settings.encoding)
     reading = read_regular_copy(path, encoding, settings, connection, wanted) or _read_by_row(
         path, encoding, settings, connection, wanted
@@ -30,7 +30,7 @@ def read_delimited(path: Path, settings: ReadSettings, connection: LakeConnectio
 
 
 def _read_by_row(
-    path: Path, encoding: str, settings: ReadSettings, connection: LakeConnection, wanted: Wanted
+    path: Path, encoding: str, settings: ReadSettings, connection: LakeConnection, wanted: WantedTable
 ) -> Reading:
     with open_text(path, encoding) as text:
         lines = read_lines(text)

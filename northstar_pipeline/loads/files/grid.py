@@ -19,7 +19,14 @@ from northstar_pipeline.loads.files.extra_fields import (
     without_stray_names,
 )
 from northstar_pipeline.loads.files.fields import BLANKS, Row
-from northstar_pipeline.loads.files.layout import FoundTable, RowRole, SetAsideRow, Wanted, find_tables, main_position
+from northstar_pipeline.loads.files.layout import (
+    FoundTable,
+    RowRole,
+    SetAsideRow,
+    WantedTable,
+    find_tables,
+    main_position,
+)
 from northstar_pipeline.loads.files.remarks import Tally, examples, kept, report, without_blanks
 from northstar_pipeline.loads.files.review import Review, review
 from northstar_pipeline.loads.files.side_by_side import gap_question
@@ -51,7 +58,9 @@ class Area(NamedTuple):
     first_column: int
 
 
-def read_grid(grid: Grid, settings: ReadSettings, connection: LakeConnection, wanted: Wanted) -> tuple[Reading, Area]:
+def read_grid(
+    grid: Grid, settings: ReadSettings, connection: LakeConnection, wanted: WantedTable
+) -> tuple[Reading, Area]:
     """The table, and where its records lie."""
     blanks = Tally()
     spools = [
@@ -76,7 +85,7 @@ def read_grid(grid: Grid, settings: ReadSettings, connection: LakeConnection, wa
     ), Area(chosen.lines, chosen.table.first_column or 0)
 
 
-def require_plain_header(table: FoundTable, wanted: Wanted) -> None:
+def require_plain_header(table: FoundTable, wanted: WantedTable) -> None:
     """Stop a new table whose header may be a record, since loading it either way could lose or add a row."""
     if table.top.is_doubtful and table.top.header and not wanted.headers:
         question = _first_row_question(table)
@@ -153,7 +162,7 @@ def select_records(stored: Stored, cells: Sequence[str], names: Sequence[str], f
     return Reading(sql, tuple(names), stored.count - len(found.aside))
 
 
-def count_columns(names: Sequence[str], used: int, wanted: Wanted) -> int:
+def count_columns(names: Sequence[str], used: int, wanted: WantedTable) -> int:
     """A separator at the end of every line adds no column, unless the table was loaded with one before."""
     count = len(names)
     while count > max(used, 1) and not names[count - 1].strip(BLANKS):
@@ -192,7 +201,7 @@ class _Spool:
         slots = [slot(index) for index in range(self._width + 1)]
         self._stored = Stored(connection, f"({whole.sql})", slots, whole.rows, slot(self._width + 1))
 
-    def read(self, wanted: Wanted) -> Reading:
+    def read(self, wanted: WantedTable) -> Reading:
         require_plain_header(self.table, wanted)
         settings, table = self._settings, self.table
         found = reviewed(self._stored, table, settings)

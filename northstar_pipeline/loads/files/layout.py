@@ -61,7 +61,7 @@ class SetAsideRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WantedTable:
     """Which of a file's tables to read: the one at `position`, or its main one. `headers` are from the last load."""
 
     position: int | None = None

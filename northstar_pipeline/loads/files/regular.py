@@ -15,7 +15,7 @@ from northstar_pipeline.loads.files.edges import Head, last_lines, read_regular_
 from northstar_pipeline.loads.files.extra_fields import RowShape
 from northstar_pipeline.loads.files.fields import BLANKS, Row, has_loose_quotes
 from northstar_pipeline.loads.files.grid import count_columns, describe, require_plain_header, reviewed, select_records
-from northstar_pipeline.loads.files.layout import FoundTable, RowRole, Wanted
+from northstar_pipeline.loads.files.layout import FoundTable, RowRole, WantedTable
 from northstar_pipeline.loads.files.remarks import Tally
 from northstar_pipeline.loads.files.review import Review, may_hold_total, needs_review
 from northstar_pipeline.loads.files.stored import SAMPLE_SIZE, Stored
@@ -37,7 +37,7 @@ _BUFFER = 2_100_000
 _BUFFER_PER_COLUMN, _LARGEST_BUFFER = 32_000, 32_000_000
 
 
-def read_in_place(path: Path, line_feeds: int, settings: ReadSettings, wanted: Wanted) -> Reading | None:
+def read_in_place(path: Path, line_feeds: int, settings: ReadSettings, wanted: WantedTable) -> Reading | None:
     """A query over the file itself. Its `rows` is the number of lines, which `accounts_for` must confirm."""
     if is_packed(path) or not may_be_utf8(path, settings.encoding):
         return None
@@ -78,7 +78,7 @@ def continues_plainly(whole: Reading, added: Reading, connection: LakeConnection
         return False
 
 
-def read_copy_in_place(path: Path, settings: ReadSettings, scratch: Path, wanted: Wanted) -> Reading | None:
+def read_copy_in_place(path: Path, settings: ReadSettings, scratch: Path, wanted: WantedTable) -> Reading | None:
     """Like `read_in_place`, for a file that has a title or notes, is packed, or is in another encoding."""
     encoding = detect_encoding(path, settings.encoding)
     if (records := _copied_records(path, encoding, settings, scratch, wanted)) is None:
@@ -91,7 +91,7 @@ def read_copy_in_place(path: Path, settings: ReadSettings, scratch: Path, wanted
 
 
 def read_regular_copy(
-    path: Path, encoding: str, settings: ReadSettings, connection: LakeConnection, wanted: Wanted
+    path: Path, encoding: str, settings: ReadSettings, connection: LakeConnection, wanted: WantedTable
 ) -> Reading | None:
     """Reads a copy of the records, and reviews them for totals and headings. None if they are not regular."""
     if (records := _copied_records(path, encoding, settings, connection.scratch, wanted)) is None:
@@ -138,7 +138,7 @@ class _Records:
 
 
 def _copied_records(
-    path: Path, encoding: str, settings: ReadSettings, scratch: Path, wanted: Wanted
+    path: Path, encoding: str, settings: ReadSettings, scratch: Path, wanted: WantedTable
 ) -> _Records | None:
     if (head := _read_head(path, encoding, settings, wanted)) is None:
         return None
@@ -150,7 +150,7 @@ def _copied_records(
     return records
 
 
-def _read_head(path: Path, encoding: str, settings: ReadSettings, wanted: Wanted) -> Head | None:
+def _read_head(path: Path, encoding: str, settings: ReadSettings, wanted: WantedTable) -> Head | None:
     head = None if wanted.position or settings.footer_rows else read_regular_head(path, encoding, settings)
     if head is None or head.dialect.quote == "'":
         return None
@@ -158,7 +158,7 @@ def _read_head(path: Path, encoding: str, settings: ReadSettings, wanted: Wanted
     return head
 
 
-def _names(head: Head, wanted: Wanted) -> tuple[str, ...]:
+def _names(head: Head, wanted: WantedTable) -> tuple[str, ...]:
     names, sample = head.table.names, head.table.sample
     used = next((column + 1 for column in reversed(range(len(names))) if any(column_of(sample, column))), 0)
     return tuple(names[: count_columns(names, used, wanted)])
@@ -182,7 +182,7 @@ def _copy_records(path: Path, encoding: str, head: Head, copy: Path) -> int | No
     return head.lines - 1 + line_feeds + (last != "\n") if line_feeds > 1 else None
 
 
-def _cut_tail(copy: Path, last_line: int, head: Head, settings: ReadSettings, wanted: Wanted) -> _Records | None:
+def _cut_tail(copy: Path, last_line: int, head: Head, settings: ReadSettings, wanted: WantedTable) -> _Records | None:
     lines = last_lines(copy)
     if (tail := read_tail(head, lines, last_line, settings)) is None:
         return None

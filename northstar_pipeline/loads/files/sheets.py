@@ -6,7 +6,7 @@ from pathlib import Path
 
 from northstar_pipeline.lake.connection import LakeConnection
 from northstar_pipeline.loads.files.grid import Grid, read_grid
-from northstar_pipeline.loads.files.layout import Wanted
+from northstar_pipeline.loads.files.layout import WantedTable
 from northstar_pipeline.loads.files.workbook import Sheet, choose_sheet, filled_sheets, open_workbook
 from northstar_pipeline.loads.reading import NOTHING, Reading
 from northstar_pipeline.model.errors import QuestionError
@@ -22,7 +22,7 @@ def read_sheet(
     last: str | None,
     settings: ReadSettings,
     connection: LakeConnection,
-    wanted: Wanted,
+    wanted: WantedTable,
 ) -> Reading:
     """Read the `chosen` sheet, or else the one that was loaded `last` time, or else the only filled one."""
     filled = filled_sheets(path)

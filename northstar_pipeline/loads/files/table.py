@@ -14,7 +14,7 @@ from northstar_pipeline.loads.files.fingerprints import FileScan, count_lines, d
 from northstar_pipeline.loads.files.folder import FileKey, Folder
 from northstar_pipeline.loads.files.formats import Format, format_of
 from northstar_pipeline.loads.files.json_files import read_json
-from northstar_pipeline.loads.files.layout import Wanted
+from northstar_pipeline.loads.files.layout import WantedTable
 from northstar_pipeline.loads.files.parquet import read_parquet
 from northstar_pipeline.loads.files.regular import continues_plainly, read_copy_in_place, read_in_place
 from northstar_pipeline.loads.files.sheets import read_sheet
@@ -33,7 +33,9 @@ class FileTable:
         key, earlier = FileKey.parse(dataset.source_key or ""), dataset.load
         self.folder, self.key, self._earlier = folder, key, earlier
         self.settings = folder.source.for_table(*key.aliases)
-        self._wanted = Wanted(key.position, tuple(column.source_name for column in earlier.columns) if earlier else ())
+        self._wanted = WantedTable(
+            key.position, tuple(column.source_name for column in earlier.columns) if earlier else ()
+        )
         # A state of format 1 has no parts.
         parts = earlier.parts or _as_parts(earlier) if earlier else ()
         # A table may pass from one file to a set, or back. What it holds is then of no use to the next load.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from northstar_pipeline.model.candidates import Assessment
 from northstar_pipeline.model.checks import CLEANING_CHECKS
-from northstar_pipeline.model.cleaning import Change, Cleaning
+from northstar_pipeline.model.cleaning import Cleaning, ColumnCleaning
 from northstar_pipeline.model.datasets import Dataset, Definition, Origin, Report, Status
 from northstar_pipeline.model.errors import Label
 from northstar_pipeline.model.loads import DECIMAL_COMMA_COLUMN, FILE_COLUMN
@@ -221,7 +221,7 @@ def _is_unread(job: Job, column: str) -> bool:
     return not any(column in read for reader in readers if reader for read in reader.reads.values())
 
 
-def _with_usual_losses(job: Job, changes: Sequence[Change]) -> tuple[Change, ...]:
+def _with_usual_losses(job: Job, changes: Sequence[ColumnCleaning]) -> tuple[ColumnCleaning, ...]:
     """Add the loss that a person has seen to each column: in the first build, in a plan, or by accepting its alert."""
     catalog, dataset = job.workspace.catalog, job.dataset
     if not dataset.published or not any(change.lost for change in changes):
@@ -229,7 +229,7 @@ def _with_usual_losses(job: Job, changes: Sequence[Change]) -> tuple[Change, ...
     before = {change.column: change for change in catalog.reports.report(dataset).changes}
     alerted = {alert.topic for alert in catalog.alerts.open(dataset.id)}
 
-    def usual(change: Change) -> int:
+    def usual(change: ColumnCleaning) -> int:
         last = before.get(change.column)
         if last and f"{Topic.JUNK}:{change.column}" in alerted:
             return last.usual_loss

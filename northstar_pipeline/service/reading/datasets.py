@@ -6,7 +6,7 @@ from datetime import datetime
 
 from northstar_pipeline.access.visibility import HIDDEN_CAUSE, Visibility
 from northstar_pipeline.model.checks import CheckResult
-from northstar_pipeline.model.cleaning import Change
+from northstar_pipeline.model.cleaning import ColumnCleaning
 from northstar_pipeline.model.conversations import Alert
 from northstar_pipeline.model.datasets import (
     Build,
@@ -83,7 +83,7 @@ class Details:
     pending: VersionInfo | None
     inputs: tuple[str, ...]
     dependents: tuple[str, ...]
-    changes: tuple[Change, ...]
+    changes: tuple[ColumnCleaning, ...]
     checks: tuple[CheckResult, ...]
     findings: tuple[Finding, ...]
     profile: Profile | None
@@ -204,7 +204,7 @@ def _version_info(view: Visibility, dataset: Dataset, version: Version) -> Versi
     )
 
 
-def _without_raw_values(change: Change) -> Change:
+def _without_raw_values(change: ColumnCleaning) -> ColumnCleaning:
     """Leave out the examples and the reason, which may quote raw values too."""
     return replace(change, why="", examples=(), lost_examples=())
 

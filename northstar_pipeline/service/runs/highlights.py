@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from northstar_pipeline.access.visibility import Visibility
 from northstar_pipeline.model.checks import with_examples
-from northstar_pipeline.model.cleaning import Change
+from northstar_pipeline.model.cleaning import ColumnCleaning
 from northstar_pipeline.model.datasets import Dataset, Outcome
 from northstar_pipeline.model.profiles import FindingKind
 from northstar_pipeline.model.wording import first_few
@@ -49,7 +49,7 @@ def highlights(caller: Caller, results: Sequence[Result]) -> Highlights:
     return replace(found, questions=sum(len(open_questions(caller.catalog, view, dataset)) for dataset in asking))
 
 
-def _cleaned(inputs: Sequence[Dataset], dataset: Dataset, changes: Sequence[Change]) -> list[str]:
+def _cleaned(inputs: Sequence[Dataset], dataset: Dataset, changes: Sequence[ColumnCleaning]) -> list[str]:
     """Columns grouped by the type that they got. Those that keep their type were tidied."""
     before = {column for raw in inputs for column in raw.columns}
     types = {column.name: column.type for column in dataset.columns if column not in before}

@@ -1,6 +1,6 @@
 """Datasets, drafts and sources in a few words."""
 
-from northstar_pipeline.model.cleaning import Change
+from northstar_pipeline.model.cleaning import ColumnCleaning
 from northstar_pipeline.model.conversations import Draft
 from northstar_pipeline.model.datasets import Origin, Outcome, Schedule
 from northstar_pipeline.model.plans import Step
@@ -51,7 +51,7 @@ def source_refresh(source: SourceInfo) -> str:
     return f"on the schedule {_schedule(source.schedule)}" if source.schedule else "when a file changes"
 
 
-def telling_example(change: Change) -> list[tuple[str | None, str | None]]:
+def telling_example(change: ColumnCleaning) -> list[tuple[str | None, str | None]]:
     """At most one: of the pairs that read differently, that whose length changes most."""
     differing = [(before, after) for before, after in change.examples if before != after]
     return sorted(differing, key=lambda pair: -abs(len(pair[0] or "") - len(pair[1] or "")))[:1]

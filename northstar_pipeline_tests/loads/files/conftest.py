@@ -1,7 +1,7 @@
 import pytest
 
 from northstar_pipeline.loads.files.delimited import read_delimited
-from northstar_pipeline.loads.files.layout import Wanted
+from northstar_pipeline.loads.files.layout import WantedTable
 from northstar_pipeline.model.source_settings import ReadSettings
 from northstar_pipeline_tests.support.lake import dataset, make_lake
 
@@ -14,7 +14,7 @@ class Reader:
 
     def read(self, text, position=None, **settings):
         self.path.write_bytes(text.encode() if isinstance(text, str) else text)
-        reading = read_delimited(self.path, ReadSettings(**settings), self.connection, Wanted(position))
+        reading = read_delimited(self.path, ReadSettings(**settings), self.connection, WantedTable(position))
         rows = [list(row) for row in self.connection.fetch(reading.sql).rows]
         assert len(rows) == reading.rows
         return reading, rows

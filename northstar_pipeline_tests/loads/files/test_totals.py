@@ -5,7 +5,7 @@ import random
 import pytest
 
 from northstar_pipeline.loads.files import delimited, review
-from northstar_pipeline.loads.files.layout import Wanted
+from northstar_pipeline.loads.files.layout import WantedTable
 from northstar_pipeline.loads.files.table import FileTable
 from northstar_pipeline.model.errors import QuestionError
 
@@ -125,7 +125,7 @@ def test_labels_are_filled_down_within_their_groups(reader):
 
 def test_a_table_keeps_its_name_and_columns_from_its_last_load(reader):
     reader.read("item,n\npen,1\nink,4\n\nname,city,age,\nAnn,Rome,30,\n")
-    earlier = Wanted(headers=("name", "city", "age", ""))
+    earlier = WantedTable(headers=("name", "city", "age", ""))
     reading = delimited.read_delimited(reader.path, delimited.ReadSettings(), reader.connection, earlier)
     assert (reading.headers, reading.stacked) == (earlier.headers, (1,))
 
