@@ -54,6 +54,7 @@ class Remedy(Enum):
     SOURCE_SETTINGS = "[sources.{}] in northstar.toml"
     PREFIX = "`--prefix`, or `prefix` in northstar.toml"
     SOURCE_URL = "the source's url in northstar.toml"
+    API_SETTINGS = "the source's api settings"
     NAME_TABLE = 'set `name` under [sources.{}.table."{}"]'
     ADD_WAREHOUSE = "`northstar warehouse add {} URL`"
     WAREHOUSE_URL = "the warehouse's URL in northstar.toml"

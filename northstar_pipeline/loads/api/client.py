@@ -12,6 +12,7 @@ from northstar_pipeline.loads.api.rate_limits import asked_pause
 from northstar_pipeline.loads.limits import MIB
 from northstar_pipeline.model.api_settings import ApiSettings
 from northstar_pipeline.model.errors import SettingsError, SourceError
+from northstar_pipeline.model.remedies import Remedy
 from northstar_pipeline.model.retries import retrying
 from northstar_pipeline.model.secrets import expand, redact
 
@@ -133,7 +134,7 @@ class ApiClient:
     def _unreachable(self, url: httpx.URL, error: httpx.HTTPError) -> SourceError:
         if isinstance(error, httpx.TimeoutException):
             return ApiUnreachableError(
-                f"{shown(url)} timed out. Run again, or raise `timeout` in the source's api settings."
+                f"{shown(url)} timed out. Run again, or raise `timeout` in " + Remedy.API_SETTINGS() + "."
             )
         return ApiUnreachableError(
             f"{shown(url)} could not be read: {excerpt(str(error)).rstrip('.')}. "
@@ -142,16 +143,18 @@ class ApiClient:
 
     def _refusal(self, reply: ApiResponse) -> StatusError:
         status = reply.response.status_code
-        next_step = "Run again later." if status in _PASSING_STATUSES else "Check the source's URL and api settings."
+        next_step = (
+            "Run again later." if status in _PASSING_STATUSES else "Check the URL, and " + Remedy.API_SETTINGS() + "."
+        )
         if status in (401, 403):
             withheld = "The token is sent only to the scheme, host and port of the source's URL."
-            next_step = "Check `token` in the source's api settings." if self._is_home(reply.url) else withheld
+            next_step = "Check `token` in " + Remedy.API_SETTINGS() + "." if self._is_home(reply.url) else withheld
         detail = reply.body[:MIB].decode(errors="replace") or reply.response.reason_phrase
         # A server may echo a header as it was sent: trimmed or encoded, and so unknown to `redact`.
         for secret in self._credentials.values():
             if len(word := secret.rpartition(" ")[2]) >= _SHORTEST_TOKEN:
                 detail = detail.replace(word, "***")
-        message = f"{shown(reply.url)} answered {status} ({excerpt(detail)}). {next_step}"
+        message = f"{shown(reply.url)} answered {status} ({excerpt(detail)}). " + next_step
         return StatusError(message, status, asked_pause(reply.response))
 
 

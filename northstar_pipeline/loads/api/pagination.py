@@ -14,13 +14,14 @@ from northstar_pipeline.loads.api.page import Page, read_page, value_at
 from northstar_pipeline.loads.api.page_hints import plain
 from northstar_pipeline.model.api_settings import ApiSettings, Paging
 from northstar_pipeline.model.errors import PassingError, SourceError
+from northstar_pipeline.model.remedies import Remedy
 
 _MOST_EMPTY_IN_A_ROW = 100
 _PAST_THE_END = (400, 404, 416, 422)
 _NUMBERED = (Paging.OFFSET, Paging.PAGE)
 _BY_LINK = (Paging.AUTO, Paging.LINK)
 _POSITION = re.compile(r"(result)?offset|skip|start(at|index)?|page(number|num|no|index|offset)?")
-_CHECK_PAGING = "Check `paging` and `paging_param` in the source's api settings."
+_CHECK_PAGING = "Check `paging` and `paging_param` in " + Remedy.API_SETTINGS() + "."
 
 
 @dataclass
@@ -198,7 +199,7 @@ def _following(
 ) -> Page | None:
     """The page at `url`, or None if the API has shown that it lies past the end."""
     if not progress.is_new(str(url)) or progress.empty_in_a_row >= _MOST_EMPTY_IN_A_ROW:
-        raise SourceError(f"The pages of {shown(url)} go round in a loop after page {progress.pages}. {_CHECK_PAGING}")
+        raise SourceError(f"The pages of {shown(url)} go round in a loop after page {progress.pages}. " + _CHECK_PAGING)
     if progress.pages > settings.max_pages:
         raise SourceError(f"{shown(url)} has over {settings.max_pages} pages. Ask for larger ones, or raise max_pages.")
     # A total can count one page only, so one more page is asked for. APIs refuse it, or repeat their last.
@@ -213,7 +214,7 @@ def _following(
         return page
     if may_be_past_end:
         return None
-    raise SourceError(f"Page {progress.pages + 1} of {shown(url)} repeats an earlier page. {_CHECK_PAGING}")
+    raise SourceError(f"Page {progress.pages + 1} of {shown(url)} repeats an earlier page. " + _CHECK_PAGING)
 
 
 def _sign_of_more(last: Page, settings: ApiSettings, progress: _Progress) -> str | None:
@@ -231,8 +232,9 @@ def _sign_of_more(last: Page, settings: ApiSettings, progress: _Progress) -> str
 def _check_nothing_is_left(last: Page, settings: ApiSettings, progress: _Progress) -> None:
     if sign := _sign_of_more(last, settings, progress):
         raise SourceError(
-            f"Reading {shown(last.url)} stopped at page {progress.pages}, but {sign}. In the source's api settings, "
-            'set `paging` to "cursor", "offset" or "page", or check `next_path`. "none" loads the first page alone.'
+            f"Reading {shown(last.url)} stopped at page {progress.pages}, but {sign}. In "
+            + Remedy.API_SETTINGS()
+            + ', set `paging` to "cursor", "offset" or "page", or check `next_path`. "none" loads the first page alone.'
         )
 
 

@@ -69,6 +69,7 @@ _CONTROLS = {
     Remedy.TAKE_OVER_TABLE: _Control("take over {}", "admin/take-over", for_admins=True, query="?name={}"),
     Remedy.CREATE: _Control("a new query", "new/sql", for_editors=True),
     Remedy.QUERY: _Control("the Query page", "query"),
+    Remedy.API_SETTINGS: _Control("the source's settings", "sources", for_admins=True),
     Remedy.SOURCE_URL: _Control("the source's address", "sources", for_admins=True),
     Remedy.WAREHOUSE_URL: _Control("the warehouse's address", "sources", for_admins=True),
 }
