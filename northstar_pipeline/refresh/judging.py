@@ -47,13 +47,13 @@ def guarded(job: Job, candidate: Candidate, change: Change) -> Candidate:
     if not kinds.is_guarded(job.dataset):
         return candidate
     history, uncounted = _history(job), list[str]()
-    makers = _authors(job, history[-1]) if history else {_Author.PERSON} if job.is_edit else set()
+    authors = _authors(job, history[-1]) if history else {_Author.PERSON} if job.is_edit else set()
     joins = () if job.restores else count_joins(job, candidate, uncounted)
-    summary = replace(change.summary, joins=joins, is_edit=_Author.PERSON in makers)
+    summary = replace(change.summary, joins=joins, is_edit=_Author.PERSON in authors)
     earlier = earlier_counts(job, joins, history)
     is_judged = history and not job.restores
     verdicts = (
-        _verdicts(job, change, _join_verdicts(job, joins, earlier, history), history, makers) if is_judged else []
+        _verdicts(job, change, _join_verdicts(job, joins, earlier, history), history, authors) if is_judged else []
     )
     sentences = [verdict.sentence for verdict in verdicts]
     if job.goal is Goal.PLAN and any(verdict.holds for verdict in verdicts):
@@ -146,7 +146,7 @@ def _verdicts(
     change: Change | None,
     verdicts: list[Verdict],
     history: Sequence[Publication],
-    makers: Collection[_Author],
+    authors: Collection[_Author],
 ) -> list[Verdict]:
     """Add the verdicts on a table's `change` to those on its joins, and decide which of them hold.
 
@@ -154,7 +154,7 @@ def _verdicts(
     """
     workspace, inputs = job.workspace, [source.dataset for source in job.inputs]
     held = workspace.catalog.candidates.held(job.dataset)
-    has_moved = held is not None or _Author.SOURCE in makers or not makers
+    has_moved = held is not None or _Author.SOURCE in authors or not authors
     if job.is_edit and not has_moved:
         return []
     if change and has_moved and _reads_a_source(job):
@@ -163,9 +163,9 @@ def _verdicts(
         verdicts = [
             replace(v, holds=False) if v.rule in _LOSSES and (v.size or 0) < _ORDINARY_DELETES else v for v in verdicts
         ]
-    if _Author.PERSON in makers:
+    if _Author.PERSON in authors:
         still = {(verdict.rule, verdict.column) for verdict in held.assessment.holds} if held else set()
-        if _Author.SOURCE in makers and not job.is_edit:
+        if _Author.SOURCE in authors and not job.is_edit:
             still |= {(verdict.rule, verdict.column) for verdict in verdicts if verdict.rule == REPEATING_JOIN}
         verdicts = [replace(v, holds=v.holds and (v.rule, v.column) in still) for v in verdicts]
         if change and held and held.published.stamp.inputs == job.input_stamps:
@@ -207,7 +207,7 @@ def _warnings(
 
 def _authors(job: Job, head: Publication) -> set[_Author]:
     """Who made the change since the head. A plan is a person's, and so are all that it builds."""
-    makers = {_Author.PERSON} if job.is_edit or job.restores or job.goal is Goal.PLAN else set()
+    authors = {_Author.PERSON} if job.is_edit or job.restores or job.goal is Goal.PLAN else set()
     publications = job.workspace.catalog.publications
     numbers = publications.numbers(job.input_stamps.values())
     # A change that touched nothing that the table reads was passed over without a publication.
@@ -215,16 +215,16 @@ def _authors(job: Job, head: Publication) -> set[_Author]:
     for source in (entry.dataset for entry in job.inputs):
         then, now = seen.get(source.id), numbers.get(source.id)
         if then is not None and now is not None and then < now:
-            makers |= _makers_of(source, publications.between(source, then - 1, now))
-    return makers
+            authors |= _authors_of(source, publications.between(source, then - 1, now))
+    return authors
 
 
-def _makers_of(source: Dataset, publications: Sequence[Publication]) -> set[_Author]:
+def _authors_of(source: Dataset, publications: Sequence[Publication]) -> set[_Author]:
     """Who made each publication after the first. A rollback replaces all that came before it."""
-    makers: set[_Author] = set()
+    authors: set[_Author] = set()
     for before, after in pairwise(publications):
-        makers = (set() if after.restores else makers) | {_author(source, before, after)}
-    return makers
+        authors = (set() if after.restores else authors) | {_author(source, before, after)}
+    return authors
 
 
 def _author(source: Dataset, before: Publication, after: Publication) -> _Author:
