@@ -51,6 +51,16 @@ def test_a_foreign_key_blocks_a_rebuild_and_is_named(remote):
     assert remote.seen_by_others(notes) == [(1,)]
 
 
+@engines("mysql")
+def test_a_trigger_blocks_a_mysql_rebuild_and_is_named(remote):
+    dataset, name = remote.build(remote.dataset("results.total"), "SELECT 1 AS x").dataset, remote.target("positive")
+    remote.site.execute(f"CREATE TRIGGER {name} BEFORE INSERT ON {dataset.target} FOR EACH ROW SET NEW.x = abs(NEW.x)")
+    remote.site.execute(f"GRANT TRIGGER ON {dataset.target} TO {remote.site.account}")
+    with pytest.raises(TargetError, match=f"the trigger {name.table}"):
+        remote.build(dataset, "SELECT 2 AS x")
+    assert remote.seen_by_others(dataset.target) == [(1,)]
+
+
 @engines("postgres")
 def test_postgres_offers_a_schema_or_ownership_where_they_are_missing(remote):
     site, dataset = remote.site, remote.dataset("results.total", f"fresh_{remote.suffix}")

@@ -16,6 +16,9 @@ _HIDDEN_KEY = re.compile(rf"PRIMARY KEY \((`(?:{BOOKKEEPING_PREFIX}row_id|my_row
 
 
 def copy_additions(session: WarehouseSession, old: Target, new: Target) -> None:
+    named = f"event_object_schema = {session.text(old.schema)} AND event_object_table = {session.text(old.table)}"
+    if triggers := session.run(f"SELECT trigger_name FROM information_schema.triggers WHERE {named}"):
+        raise cannot_keep(old, f"the trigger {triggers[0][0]}", "MySQL cannot move a trigger to another table.")
     definition = _definition(session, old)
     additions = [found for found in _ADDITION.findall(definition) if not _HIDDEN_KEY.match(found)]
     changes = {addition: "ADD " + _CONSTRAINT_NAME.sub("", addition) for addition in additions}
