@@ -41,6 +41,10 @@ class Outcome(StrEnum):
     SKIPPED = "skipped"
     OUTDATED = "outdated"
 
+    @property
+    def is_ok(self) -> bool:
+        return self in (Outcome.BUILT, Outcome.UNCHANGED)
+
 
 OUTCOME_OF_STATUS = {
     Status.OK: Outcome.UNCHANGED,

@@ -105,7 +105,7 @@ def _events(context: dg.AssetExecutionContext, northstar: Refresher, dataset: Da
     if (done := northstar.refresh(dataset, context.log)) is None:
         return
     dataset = done.dataset
-    if done.outcome not in (Outcome.BUILT, Outcome.UNCHANGED):
+    if not done.outcome.is_ok:
         yield from check_results(
             context, dataset, done.checks, redacted, held=bool(dataset.failure and dataset.failure.held)
         )

@@ -181,7 +181,7 @@ class Refreshed:
 
     @property
     def has_data(self) -> bool:
-        return self.outcome in (Outcome.BUILT, Outcome.UNCHANGED) and self.dataset.published is not None
+        return self.outcome.is_ok and self.dataset.published is not None
 
 
 class AuditError(NorthstarError):

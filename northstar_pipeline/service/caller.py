@@ -11,6 +11,7 @@ from northstar_pipeline.model.errors import NotFoundError, PermissionDeniedError
 from northstar_pipeline.model.names import DEFAULT_PROJECT
 from northstar_pipeline.model.people import Role, User
 from northstar_pipeline.model.remedies import Remedy
+from northstar_pipeline.orchestration import tags
 from northstar_pipeline.workspace.workspace import Workspace
 
 # What is being done, and how many of how many steps are behind it.
@@ -28,7 +29,7 @@ class Caller:
     workspace: Workspace
     user: User
     project: str = DEFAULT_PROJECT
-    interface: str = "command"
+    interface: str = tags.COMMAND
     progress: Progress = _silent
 
     @property

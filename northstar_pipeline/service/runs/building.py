@@ -38,7 +38,7 @@ class Result:
 
     @property
     def ok(self) -> bool:
-        return self.outcome in (Outcome.BUILT, Outcome.UNCHANGED)
+        return self.outcome.is_ok
 
 
 def build(
@@ -60,7 +60,9 @@ def build(
             caller.progress(view.name(dataset) if view.sees(dataset) else "Building", next(started), len(chosen))
 
         launch(caller.workspace, view.graph, chosen, options, caller.interface, announce, run_id)
-    finish_run(caller.workspace)
+    else:
+        # A run ends with this step itself.
+        finish_run(caller.workspace)
     # The tables of nested lists are known only once their parent is loaded.
     loads = caller.catalog.graph().loads() if chosen else []
     if children := [load.id for load in loads if load.refs and load.id not in view.graph.by_id]:
