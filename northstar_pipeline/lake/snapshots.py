@@ -130,7 +130,10 @@ def read_contents(io: FileIO, metadata: TableMetadata, snapshot_id: int) -> Cont
 
 
 def live_entries(io: FileIO, snapshot: Snapshot) -> list[ManifestEntry]:
-    manifests = read_manifest_list(io.new_input(snapshot.manifest_list))
+    manifests = list(read_manifest_list(io.new_input(snapshot.manifest_list)))
+    # pyiceberg's decoder would read past the end of a short file, and fail in any way or none.
+    if short := [m.manifest_path for m in manifests if len(io.new_input(m.manifest_path)) < m.manifest_length]:
+        raise EOFError(f"{short[0]} is cut short.")
     return [entry for manifest in manifests for entry in manifest.fetch_manifest_entry(io)]
 
 
